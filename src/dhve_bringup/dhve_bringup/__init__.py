@@ -1,0 +1,1 @@
+"""Topologies, their launch files and their configuration."""

@@ -1,0 +1,1 @@
+"""Compiled-kernel tools, quaternions, records, the table reader and errors; no ROS."""

@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>dhve_core</name>
+  <version>0.1.0</version>
+  <description>Compiled-kernel tools, quaternions, records, the table reader and errors; no ROS</description>
+  <maintainer email="maintainers@users.noreply.dhve.example">Dhve maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

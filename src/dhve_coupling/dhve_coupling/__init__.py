@@ -1,0 +1,1 @@
+"""Virtual-coupling schemes and the peer."""

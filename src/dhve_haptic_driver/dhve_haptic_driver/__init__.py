@@ -1,0 +1,1 @@
+"""Haptic devices, force safety and the driver."""

@@ -1,0 +1,1 @@
+"""Prediction, the traffic-control filter and the client interpolator."""

@@ -1,0 +1,1 @@
+"""Reports, reproductions, studies, sweeps and benchmarks."""

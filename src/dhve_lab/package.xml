@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>dhve_lab</name>
+  <version>0.1.0</version>
+  <description>Reports, reproductions, studies, sweeps and benchmarks</description>
+  <maintainer email="maintainers@users.noreply.dhve.example">Dhve maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>dhve_bringup</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,18 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>dhve_netem</name>
+  <version>0.1.0</version>
+  <description>The network emulator, probe and reflector</description>
+  <maintainer email="maintainers@users.noreply.dhve.example">Dhve maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>dhve_core</exec_depend>
+  <exec_depend>dhve_msgs</exec_depend>
+  <exec_depend>dhve_runtime</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,1 @@
+"""Scenes, geometry, contact solvers and the physics server."""

@@ -1,0 +1,1 @@
+"""Forces from contact, and the renderer."""

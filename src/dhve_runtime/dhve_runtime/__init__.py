@@ -1,0 +1,1 @@
+"""The real-time executor, the simulator, the message codec and the node shell."""

@@ -1,0 +1,1 @@
+"""Bags, and the database of users, materials, objects and environments."""

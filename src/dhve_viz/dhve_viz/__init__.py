@@ -1,0 +1,1 @@
+"""RViz markers, the browser viewer and sound."""
