@@ -14,3 +14,7 @@ cmake_language(DEFER CALL dhve_forget_missing_includes)
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "^[a-z_]+_cpp:")
+
+# Parsing Fast CDR's header once, not once a message, saves a third of what is left.
+cmake_language(DEFER CALL target_precompile_headers
+  ${PROJECT_NAME}__rosidl_typesupport_fastrtps_c PRIVATE <fastcdr/Cdr.h>)
