@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-import sysconfig
 from pathlib import Path
 
 from dhve_build import layout
@@ -20,16 +19,13 @@ if __name__ == "__main__":
 """
 
 
-def site_packages(prefix: Path) -> Path:
-    return Path(sysconfig.get_path("purelib", "posix_prefix", {"base": str(prefix)}))
-
-
 def install(prefix: Path, python: Path) -> None:
     """Link the Python packages, their entry points and their ament resources into `prefix`."""
     packages = layout.python_packages()
     groups = layout.entry_points(*packages)
 
-    metadata = site_packages(prefix) / "dhve.dist-info"
+    site = layout.site_packages(prefix)
+    metadata = site / "dhve.dist-info"
     metadata.mkdir(parents=True, exist_ok=True)
     (metadata / "METADATA").write_text(
         f"Metadata-Version: 2.1\nName: dhve\nVersion: {layout.version()}\n"
@@ -40,7 +36,7 @@ def install(prefix: Path, python: Path) -> None:
             for group, entries in groups.items()
         )
     )
-    (site_packages(prefix) / "dhve.pth").write_text("".join(f"{path}\n" for path in packages))
+    layout.write_start_up(site, packages)
 
     for name, target in groups["console_scripts"].items():
         module, _, function = target.partition(":")
@@ -48,8 +44,7 @@ def install(prefix: Path, python: Path) -> None:
             python=shlex.quote(str(python)), module=module, function=function
         )
         layout.write_script(prefix / "bin" / name, script)
-    for place, script in layout.ros_executables().items():
-        layout.write_script(prefix / place, script)
+    layout.write_ros_executables(prefix)
     for place, source in layout.shared_sources().items():
         link = prefix / place
         link.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,8 @@
 """What the source packages put into an install prefix, read from their own ROS files."""
 
 import configparser
+import shutil
+import sysconfig
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,6 +15,15 @@ _FORWARDER = '#!/bin/sh\nexec "$(dirname "$0")/../../bin/{name}" "$@"\n'
 
 def version() -> str:
     return ElementTree.parse(MESSAGES / "package.xml").findtext("version", "")
+
+
+def requirements(name: str) -> list[str]:
+    lines = (ROOT / "requirements" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [requirement for line in lines if (requirement := line.partition("#")[0].strip())]
+
+
+def site_packages(prefix: Path) -> Path:
+    return Path(sysconfig.get_path("purelib", "posix_prefix", {"base": str(prefix)}))
 
 
 def python_packages() -> list[Path]:
@@ -43,13 +54,17 @@ def shared_sources() -> dict[str, Path]:
     return sources
 
 
-def ros_executables() -> dict[str, str]:
-    """Place in the prefix -> text of the script that ROS tools start."""
-    return {
-        f"lib/{package.name}/{name}": _FORWARDER.format(name=name)
-        for package in python_packages()
-        for name in entry_points(package).get("console_scripts", {})
-    }
+def write_ros_executables(prefix: Path) -> None:
+    for package in python_packages():
+        for name in entry_points(package).get("console_scripts", {}):
+            write_script(prefix / "lib" / package.name / name, _FORWARDER.format(name=name))
+
+
+def write_start_up(site: Path, import_paths: list[Path]) -> None:
+    """Have Python, whenever it starts, find its own ROS and also `import_paths`."""
+    shutil.copyfile(Path(__file__).with_name("environment.py"), site / "_dhve_environment.py")
+    lines = [*map(str, import_paths), "import _dhve_environment; _dhve_environment.activate()"]
+    (site / "dhve.pth").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 def write_script(path: Path, text: str) -> None:

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from dhve_build import layout
-
 
 def wheels_prefix() -> Path:
     """Where the ROS wheels are. In pip's isolated builds that is not sys.prefix."""
@@ -27,7 +25,7 @@ def build(source: Path, scratch: Path, prefix: Path) -> None:
     }
     settings = {
         "BUILD_TESTING": "OFF",
-        "CMAKE_PROJECT_INCLUDE": layout.ROOT / "tools" / "dhve_build" / "ros_wheels.cmake",
+        "CMAKE_PROJECT_INCLUDE": Path(__file__).resolve().with_suffix(".cmake"),
         "Python3_EXECUTABLE": sys.executable,
     }
     defines = [f"-D{name}={value}" for name, value in settings.items()]
