@@ -1,0 +1,34 @@
+"""Find plug-ins by name in the entry-point groups `dhve.<group>`. Built-in ones are found so too."""
+
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+from dhve_core.errors import InputError, unknown_name
+
+
+@cache
+def _installed() -> metadata.EntryPoints:
+    return metadata.entry_points()
+
+
+def plugin_names(group: str) -> list[str]:
+    """List the installed plug-ins of a group, such as `interpolators`."""
+    return sorted(_installed().select(group=f"dhve.{group}").names)
+
+
+def load_plugin(group: str, name: str) -> Any:
+    """Import a plug-in by its registered name, or an unregistered one as `module:attribute`."""
+    if ":" in name:
+        entry = metadata.EntryPoint(name, name, f"dhve.{group}")
+    elif name in plugin_names(group):
+        entry = _installed().select(group=f"dhve.{group}")[name]
+    else:
+        kind = group.replace("ies", "y").removesuffix("s").replace("_", " ")
+        raise InputError(unknown_name(kind, name, plugin_names(group)))
+    try:
+        return entry.load()
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"plug-in '{name}' ({entry.value}) does not load: {error}; reinstall its package"
+        ) from error
