@@ -60,6 +60,22 @@ def poke(address: int, size: int, bits: int) -> None:
     _UNSIGNED[size].from_address(address).value = bits
 
 
+def exchange(address: int, value: int) -> int:
+    """Store a 64-bit integer and return the old one; in kernels, atomically and as a barrier."""
+    previous = peek(address, 8)
+    poke(address, 8, value)
+    return previous
+
+
+@compiled_for(exchange)
+def _exchange(*_given: Any) -> Any:
+    def generate(_context: Any, builder: Any, args: Any) -> Any:
+        word = builder.inttoptr(args[0], _INT.as_pointer())
+        return builder.atomic_rmw("xchg", word, args[1], "seq_cst")
+
+    return types.int64(types.int64, types.int64), generate
+
+
 @compiled_for(address_of)
 def _address_of(held: Any) -> Any:
     return types.int64(held), lambda _context, builder, args: builder.ptrtoint(args[0], _INT)

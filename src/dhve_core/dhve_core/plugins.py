@@ -1,4 +1,4 @@
-"""Find plug-ins by name in the entry-point groups `dhve.<group>`. Built-in ones are found so too."""
+"""Find plug-ins, built-in ones too, by name in the entry-point groups `dhve.<group>`."""
 
 from functools import cache
 from importlib import metadata

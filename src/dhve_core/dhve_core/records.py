@@ -62,7 +62,7 @@ Ref = Annotated[_Item, BY_POINTER]
 
 
 class Table(View, Generic[_Item]):
-    """A list with a fixed capacity. `array`, `text`, `assign` and the constructors are Python only."""
+    """A list of fixed capacity. `array`, `text`, `assign` and constructors are Python only."""
 
     __slots__ = ("_item", "_numba_type_")
 
@@ -71,8 +71,8 @@ class Table(View, Generic[_Item]):
         self._set_item(slot_of(item))
         self._allocate(layout.TABLE_ITEMS + self._item.storage.size * capacity)
         self._header(layout.TABLE_CAPACITY).value = capacity
-        if isinstance(self._item.storage.type, layout.RecordType) and self._is_plain:
-            self._item_bytes(capacity)[:] = np.frombuffer(self._item.storage.type.blank, np.uint8)
+        if any(blank := self._item.blank):
+            self._item_bytes(capacity)[:] = np.frombuffer(blank, np.uint8)
 
     @classmethod
     def filled(cls, item: type[_Item] | Any, length: int) -> "Table[_Item]":
@@ -250,11 +250,8 @@ class Record(View, metaclass=_RecordClass):
         record = cls.__new__(cls)
         record._allocate(size)
         for name, field in cls._fields.items():
-            slot, place = field.slot, record._address + field.offset
-            if slot.capacity:
-                ctypes.c_int64.from_address(place + layout.TABLE_CAPACITY).value = slot.capacity
-            elif isinstance(slot.storage.type, layout.RecordType) and not slot.storage.by_pointer:
-                ctypes.memmove(place, slot.storage.type.blank, slot.storage.size)
+            slot = field.slot
+            ctypes.memmove(record._address + field.offset, slot.blank, slot.storage.size)
             if name in defaults:
                 if slot.storage.by_pointer:
                     raise TypeError(f"{cls.__name__}.{name} is held by pointer: give no default")

@@ -55,7 +55,7 @@ UNIT_Z = Vec3(0.0, 0.0, 1.0)
 @jit
 def clamp(number: float, low: float, high: float) -> float:
     """Hold a number between two bounds."""
-    return low if number < low else high if number > high else number  # noqa: FURB136
+    return low if number < low else high if number > high else number
 
 
 @jit

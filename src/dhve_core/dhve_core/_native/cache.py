@@ -29,7 +29,7 @@ _IMPORT = re.compile(r"^(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))"
 @cache
 def cache_folder() -> Path:
     """Return the first of `DHVE_CACHE_DIR`, the user's cache and a temporary folder that works."""
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     folder = Path(os.environ.get("DHVE_CACHE_DIR") or user_cache / "dhve") / "kernels"
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)

@@ -187,7 +187,8 @@ class _TableMembers(AttributeTemplate):
 
     @bound_function("dhve.table.add")
     def resolve_add(self, table: TableType, _args: Any, _kws: Any) -> Any:
-        return signature(table.item.type) if _lies_inline(table.item) else None
+        holds_records = _lies_inline(table.item) and isinstance(table.item.type, RecordType)
+        return signature(table.item.type) if holds_records else None
 
     @bound_function("dhve.table.pop")
     def resolve_pop(self, table: TableType, _args: Any, _kws: Any) -> Any:

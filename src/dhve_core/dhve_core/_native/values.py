@@ -10,7 +10,12 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.core.imputils import lower_constant, lower_getattr_generic
 from numba.core.typing import signature
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
+from numba.core.typing.templates import (
+    AbstractTemplate,
+    AttributeTemplate,
+    infer_getattr,
+    infer_global,
+)
 from numba.extending import NativeValue, box, lower_builtin, unbox
 
 from dhve_core._native.layout import ValueType

@@ -67,6 +67,16 @@ class Slot:
     item: "Slot | None" = None
     capacity: int = 0
 
+    @property
+    def blank(self) -> bytes:
+        """What the place holds before anything is written to it."""
+        if self.item and self.capacity:
+            header = np.array([0, self.capacity], np.int64).tobytes()
+            return (header + self.item.blank * self.capacity).ljust(self.storage.size, b"\0")
+        if self.storage.by_pointer or not hasattr(self.storage.type, "blank"):
+            return bytes(self.storage.size)
+        return bytes(self.storage.type.blank)
+
     def read(self, address: int, owners: Owners) -> Any:
         if self.storage.scalar:
             return c_type(self.storage.scalar).from_address(address).value

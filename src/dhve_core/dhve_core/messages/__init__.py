@@ -1,0 +1,1 @@
+"""Records that mirror ROS messages. The codec checks them against the definitions."""

@@ -1,0 +1,55 @@
+"""The messages between a server and its sites. `dhve_msgs` documents each field."""
+
+from typing import Annotated, ClassVar
+
+from dhve_core.messages.streams import StreamHeader
+from dhve_core.records import Capacity, Int32, Record, Table, UInt32
+from dhve_core.rotations import IDENTITY, ORIGIN, Pose, Quat
+from dhve_core.vectors import Vec3
+
+BODIES_PER_BATCH = 10
+NO_BODY = -1
+
+
+class BodyState(Record):
+    """Where one body is and how it moves."""
+
+    body: UInt32
+    position: Vec3
+    orientation: Quat = IDENTITY
+    linear_velocity: Vec3
+    angular_velocity: Vec3
+
+
+class BodyStates(Record):
+    """One batch of bodies."""
+
+    ROS_TYPE: ClassVar[str] = "dhve_msgs/msg/BodyStates"
+    header: StreamHeader
+    echo_stamp_ns: int
+    echo_held_ns: int
+    bodies: Annotated[Table[BodyState], Capacity(BODIES_PER_BATCH)]
+    checksum: UInt32
+
+
+class UserReport(Record):
+    """What one user's device does and displays."""
+
+    ROS_TYPE: ClassVar[str] = "dhve_msgs/msg/UserReport"
+    header: StreamHeader
+    echo_stamp_ns: int
+    echo_held_ns: int
+    device: Pose = ORIGIN
+    linear_velocity: Vec3
+    angular_velocity: Vec3
+    proxy: Pose = ORIGIN
+    buttons: UInt32
+    touched_body: Int32 = NO_BODY
+    held_body: Int32 = NO_BODY
+    stiffness: float
+    force: Vec3
+    torque: Vec3
+    ack_epoch: UInt32
+    ack_sequence: UInt32
+    ack_bits: int
+    checksum: UInt32

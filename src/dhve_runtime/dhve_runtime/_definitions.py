@@ -1,0 +1,84 @@
+"""Derive a record's codec from its ROS message definition."""
+
+import importlib
+from functools import cache
+from typing import Any
+
+import numpy as np
+from rosidl_parser import definition as idl
+
+from dhve_core.errors import InputError
+from dhve_core.layouts import Slot, fields_of, slot_of
+from dhve_core.records import Record, Table
+from dhve_runtime import _codec
+from dhve_runtime._codec import Codec, Operation
+
+_NUMPY_NAMES = {"float": "f4", "double": "f8", "boolean": "?", "octet": "u1", "char": "u1"}
+
+
+def interface_class(ros_type: str) -> Any:
+    """Import the generated class of `pkg/msg/Name` or `pkg/srv/Name`."""
+    module, _, name = ros_type.replace("/", ".").rpartition(".")
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError, ValueError):
+        raise InputError(
+            f"no ROS type '{ros_type}'; write it as package/msg/Name and source its workspace"
+        ) from None
+
+
+def _message(ros_type: str, slot: Slot, offset: int) -> list[Operation]:
+    generated = interface_class(ros_type)
+    defined = dict(zip(generated.get_fields_and_field_types(), generated.SLOT_TYPES, strict=True))
+    held = fields_of(slot.python_class)
+    if defined.keys() != held.keys():
+        name = slot.python_class.__name__
+        raise TypeError(f"{name} and {ros_type} differ in {sorted(defined.keys() ^ held.keys())}")
+    return [
+        operation
+        for name, kind in defined.items()
+        for operation in _field(kind, held[name][1], offset + held[name][0], f"{ros_type}.{name}")
+    ]
+
+
+def _field(kind: Any, slot: Slot, offset: int, name: str) -> list[Operation]:
+    if isinstance(kind, idl.NamespacedType):
+        return _message("/".join(kind.namespaced_name()), slot, offset)
+    if isinstance(kind, idl.BasicType):
+        dtype = np.dtype(_NUMPY_NAMES.get(kind.typename, kind.typename))
+        if dtype != slot.dtype:
+            raise TypeError(f"{name} is {dtype}, but its record holds {slot.dtype}")
+        role = {"f": _codec.FLOAT, "b": _codec.BOOLEAN}.get(dtype.kind, _codec.NUMBER)
+        if name.startswith("dhve_msgs/") and name.endswith(".checksum"):
+            role = _codec.CHECKSUM
+        return [Operation(kind=role, offset=offset, size=dtype.itemsize)]
+    if not slot.item or not slot.capacity or isinstance(kind, idl.AbstractWString):
+        raise TypeError(f"{name} needs a table with a Capacity in its record")
+    is_string = isinstance(kind, idl.AbstractString)
+    items = _field(idl.BasicType("uint8") if is_string else kind.value_type, slot.item, 0, name)
+    role = _codec.STRING if is_string else _codec.SEQUENCE
+    count = min(slot.capacity, getattr(kind, "maximum_size", slot.capacity))
+    if isinstance(kind, idl.Array):
+        if kind.size != slot.capacity:
+            raise TypeError(f"{name} has {kind.size} items, but its record holds {slot.capacity}")
+        role = _codec.ARRAY
+    size = slot.item.storage.size
+    return [Operation(kind=role, offset=offset, size=size, count=count, span=len(items)), *items]
+
+
+def _most_bytes(operations: list[Operation]) -> int:
+    """Return a bound on the encoded size: a number needs less padding than its own size."""
+    total, index = 0, 0
+    while index < len(operations):
+        operation = operations[index]
+        items = operations[index + 1 : index + 1 + operation.span]
+        total += 8 + operation.count * _most_bytes(items) if items else 2 * operation.size
+        index += 1 + operation.span
+    return total
+
+
+@cache
+def derive_codec(message: type[Record], ros_type: str) -> Codec:
+    """Match the record to the definition by field name, or raise `TypeError`."""
+    operations = _message(ros_type, slot_of(message), 0)
+    return Codec(operations=Table.of(Operation, operations), most_bytes=4 + _most_bytes(operations))

@@ -1,0 +1,105 @@
+"""The tick that both clocks run: each due stage receives, steps and sends, in order."""
+
+from dhve_core.hooks import Hook
+from dhve_core.jit import jit
+from dhve_core.memory import address_of, call_c, record_at
+from dhve_core.records import Record, Ref, Table, local
+from dhve_core.tick import Step, Tick
+from dhve_runtime._codec import Codec
+from dhve_runtime.stages import PortCounts
+
+_TABLE_HEADER_BYTES = 16
+CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME = 0, 1, 3
+
+
+class TableHeader(Record):
+    """The start of any table, for code that moves messages without knowing their type."""
+
+    length: int
+    capacity: int
+
+
+class Wire(Record):
+    """A port as a transport sees it."""
+
+    table: int
+    size: int
+    spare: int
+    """The address of one more record of the port's type."""
+    counts: Ref[PortCounts]
+    codec: Codec
+    serialized: bool
+    layout: int
+    """Equal for ports that hold the same record class."""
+    endpoint: int
+    """The transport's own handle for the port."""
+
+
+class Carry(Hook):
+    """Move a port's messages in or out."""
+
+    def __call__(self, wire: Wire) -> None:
+        self.call(wire)
+
+
+class Task(Record):
+    """A stage as the tick sees it."""
+
+    step: Step
+    divisor: int
+    tick: Tick
+    inputs: Table[Wire]
+    outputs: Table[Wire]
+    elapsed_ns: int
+    """How long the last step took, where the schedule has a clock to tell."""
+
+
+class Schedule(Record):
+    """Everything that one executor runs."""
+
+    tasks: Table[Task]
+    receive: Carry
+    send: Carry
+    period: float
+    ticks: int
+    clock_gettime: int
+
+
+class Timespec(Record):
+    seconds: int
+    nanoseconds: int
+
+
+@jit
+def read_clock(clock_gettime: int, clock: int) -> int:
+    now = local(Timespec)
+    call_c(clock_gettime, clock, address_of(now))
+    return now.seconds * 1_000_000_000 + now.nanoseconds
+
+
+@jit
+def item_address(table: int, size: int, index: int) -> int:
+    return table + _TABLE_HEADER_BYTES + size * index
+
+
+@jit
+def run_tick(schedule: Schedule, time: float, stamp_ns: int) -> None:
+    timer = schedule.clock_gettime
+    for task in schedule.tasks:
+        if task.divisor > 1 and schedule.ticks % task.divisor:
+            continue
+        for wire in task.inputs:
+            schedule.receive(wire)
+        task.tick.time, task.tick.stamp_ns = time, stamp_ns
+        began = read_clock(timer, CLOCK_MONOTONIC) if timer else 0
+        task.step(task.tick)
+        if timer:
+            task.elapsed_ns = read_clock(timer, CLOCK_MONOTONIC) - began
+        for wire in task.inputs:
+            record_at(TableHeader, wire.table).length = 0
+        for wire in task.outputs:
+            outbox = record_at(TableHeader, wire.table)
+            if outbox.length:
+                schedule.send(wire)
+                outbox.length = 0
+    schedule.ticks += 1

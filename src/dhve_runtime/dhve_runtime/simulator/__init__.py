@@ -1,0 +1,5 @@
+"""Run nodes in simulated time: the same steps, with ports carried in memory."""
+
+from dhve_runtime.simulator._simulator import Simulator
+
+__all__ = ["Simulator"]

@@ -1,0 +1,86 @@
+"""A stage is one step with its ports. A port is a table of message records."""
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from dhve_core.records import Record, Table
+from dhve_core.tick import Step
+
+_Message = TypeVar("_Message", bound=Record)
+
+
+class Phase(enum.IntEnum):
+    """Within a tick, stages run by phase, and within a phase in the order of their nodes."""
+
+    SENSE = 0
+    UPDATE = 1
+    RENDER = 2
+    ACT = 3
+    SEND = 4
+    OBSERVE = 5
+
+
+class PortCounts(Record):
+    """What became of a port's messages."""
+
+    messages: int
+    wrong_size: int
+    non_finite: int
+    corrupt: int
+    failed: int
+    """Publishes and takes that the middleware refused."""
+
+
+@dataclass(frozen=True)
+class Port:
+    """A topic and the table that a step reads it from or writes it to."""
+
+    topic: str
+    ros_type: str
+    message: type[Record]
+    table: Table[Any]
+    spare: Record
+    counts: PortCounts = field(default_factory=PortCounts)
+
+
+class Stage:
+    """Made by `Node.stage`."""
+
+    def __init__(self, phase: Phase, divisor: int, resolve: Callable[[str], str]) -> None:
+        self.phase = phase
+        self.divisor = divisor
+        self.inputs: list[Port] = []
+        self.outputs: list[Port] = []
+        self.step: Step | None = None
+        self.task: Any = None
+        """Once scheduled, a record whose `elapsed_ns` is the last step's duration."""
+        self._resolve = resolve
+
+    def subscribe(
+        self, topic: str, message: type[_Message], depth: int = 1, ros_type: str = ""
+    ) -> Table[_Message]:
+        """Return a table that holds, during each step, what arrived since the last one.
+
+        It keeps the newest `depth` messages, oldest first: 1 is *latest*, more is *drain all*.
+        Messages that are short, corrupt, wrong-sized or not finite are counted and never appear.
+        Give `ros_type` with a serialised record such as `Packet`.
+        """
+        return self._add(self.inputs, topic, message, depth, ros_type)
+
+    def publish(
+        self, topic: str, message: type[_Message], depth: int = 1, ros_type: str = ""
+    ) -> Table[_Message]:
+        """Return a table, empty before each step, for up to `depth` messages sent after it."""
+        return self._add(self.outputs, topic, message, depth, ros_type)
+
+    def run(self, step: Callable[..., None], state: Any) -> None:
+        """Compile `step(state, tick)` as this stage's work."""
+        self.step = Step(step, state)
+
+    def _add(self, ports: list[Port], topic: str, message: Any, depth: int, ros_type: str) -> Any:
+        table: Table[Any] = Table(message, depth)
+        ros_type = ros_type or message.ROS_TYPE
+        ports.append(Port(self._resolve(topic), ros_type, message, table, message()))
+        return table
