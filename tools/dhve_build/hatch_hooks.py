@@ -39,8 +39,11 @@ class Wheel(BuildHookInterface):  # type: ignore[type-arg]
         build_data["force_include"] = {str(path): path.name for path in site.iterdir()}
         if version != "editable":
             build_data["force_include"] |= {str(path / path.name): path.name for path in packages}
-        build_data["shared_data"] = {str(path): path.name for path in prefix.iterdir()} | {
-            str(source): place for place, source in layout.shared_sources().items()
+        build_data["shared_data"] = {  # file by file: with bypass-selection, folders are skipped
+            str(file): str(place / file.relative_to(source))
+            for place, source in {"": prefix, **layout.shared_sources()}.items()
+            for file in (source, *source.rglob("*"))
+            if file.is_file() and file.suffix != ".pyc"
         }
         build_data.update(pure_python=False, infer_tag=True)
 
