@@ -27,7 +27,7 @@ lint: test-tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 test-tools:
 	@$(BOOTSTRAP) test-tools

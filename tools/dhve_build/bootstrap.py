@@ -38,6 +38,7 @@ def set_up(test_tools: bool) -> None:
             _install("test", "Installing the test tools", layout.requirements("test"))
         messages.result()
     _run(PYTHON, "-m", "dhve_build.develop", VENV)
+    _compile_bytecode(*(package / package.name for package in layout.python_packages()))
 
 
 def lock() -> None:
@@ -92,6 +93,7 @@ def _install(stage: str, title: str, requirements: list[str]) -> None:
         if subprocess.run(fast, cwd=layout.ROOT, check=False).returncode:
             print("Trying pip instead", flush=True)
             _run(PYTHON, "-m", "pip", "install", "--no-compile", *arguments)
+        _compile_bytecode(*VENV.glob("lib/*/site-packages"))
 
     _when_changed(stage, title, [*requirements, LOCK.read_text()], install)
 
@@ -106,6 +108,13 @@ def _build_messages(ros: list[str]) -> None:
     files = [*layout.MESSAGES.rglob("*"), *Path(__file__).parent.glob("messages.*")]
     sources = [f"{path}\n{path.read_bytes()!r}" for path in sorted(files) if path.is_file()]
     _when_changed("messages", "Generating and compiling the messages", ros + sources, build)
+
+
+def _compile_bytecode(*folders: Path) -> None:
+    """Python caches a module on first import, unless told not to: then every start would pay."""
+    if sys.dont_write_bytecode:
+        options = ["-qq", "-j0", "-x", r"/site-packages/.*/tests?/"]
+        subprocess.run([PYTHON, "-m", "compileall", *options, *folders], check=False)
 
 
 def _when_changed(stage: str, title: str, inputs: list[str], action: Callable[[], None]) -> None:
