@@ -71,7 +71,7 @@ class Hook(View):
                 name = getattr(function, "__qualname__", function)
                 _log.warning("%s is plain Python: expect late ticks; decorate it with @jit", name)
             self._callback = self._wrap_python()
-            words[0] = ctypes.cast(self._callback, ctypes.c_void_p).value
+            words[0] = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
 
     def call(self, *arguments: Any) -> Any:
         """Call the function from Python."""

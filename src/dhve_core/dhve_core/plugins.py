@@ -9,7 +9,12 @@ from dhve_core.errors import InputError, unknown_name
 
 @cache
 def _installed() -> metadata.EntryPoints:
-    return metadata.entry_points()
+    return metadata.EntryPoints(
+        entry
+        for package in metadata.distributions()
+        for entry in package.entry_points
+        if entry.group.startswith("dhve.")
+    )
 
 
 def plugin_names(group: str) -> list[str]:

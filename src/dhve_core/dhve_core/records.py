@@ -66,7 +66,7 @@ class Table(View, Generic[_Item]):
 
     __slots__ = ("_item", "_numba_type_")
 
-    def __init__(self, item: type[_Item] | Any, capacity: int) -> None:
+    def __init__(self, item: Any, capacity: int) -> None:
         """Make an empty table."""
         self._set_item(slot_of(item))
         self._allocate(layout.TABLE_ITEMS + self._item.storage.size * capacity)
@@ -75,7 +75,7 @@ class Table(View, Generic[_Item]):
             self._item_bytes(capacity)[:] = np.frombuffer(blank, np.uint8)
 
     @classmethod
-    def filled(cls, item: type[_Item] | Any, length: int) -> "Table[_Item]":
+    def filled(cls, item: Any, length: int) -> "Table[Any]":
         """Make a full table of zeros or default records."""
         table = cls(item, length)
         if not table._is_plain:
@@ -84,7 +84,7 @@ class Table(View, Generic[_Item]):
         return table
 
     @classmethod
-    def of(cls, item: type[_Item] | Any, items: Iterable[Any]) -> "Table[_Item]":
+    def of(cls, item: Any, items: Iterable[Any]) -> "Table[Any]":
         """Make a full table from items, or quickly from a numpy array."""
         sized = items if isinstance(items, np.ndarray) else list(items)
         table = cls(item, len(sized))
@@ -224,7 +224,7 @@ class Record(View, metaclass=_RecordClass):
     def __init_subclass__(cls) -> None:
         cls._fields, defaults, size = {}, {}, 0
         for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
-            if typing.get_origin(annotation) is ClassVar:
+            if getattr(annotation, "__origin__", None) is ClassVar:
                 continue
             slot = slot_of(annotation)
             size += -size % slot.storage.alignment

@@ -16,6 +16,7 @@ from dhve_runtime.stages import Port, Stage
 def _wire(port: Port) -> Wire:
     wire = Wire(table=address_of(port.table), size=port.table.array.itemsize, counts=port.counts)
     wire.spare = address_of(port.spare)
+    wire.exclusive = port.exclusive
     wire.layout = id(port.message)
     wire.serialized = getattr(port.message, "ROS_TYPE", "") == SERIALIZED
     if not wire.serialized:

@@ -5,6 +5,18 @@ from dhve_core.memory import copy_bytes, record_at
 from dhve_runtime._codec import CORRUPT, DECODED, NON_FINITE, decode
 from dhve_runtime._schedule import TableHeader, Wire, item_address
 
+_HANDOVER_S = 0.1
+
+
+@jit
+def admits(wire: Wire, writer: int) -> bool:
+    """Whether a port takes this writer's message."""
+    if wire.exclusive and writer != wire.writer and wire.writer_quiet_s < _HANDOVER_S:
+        wire.counts.other_writer += 1
+        return False
+    wire.writer, wire.writer_quiet_s = writer, 0.0
+    return True
+
 
 @jit
 def next_slot(wire: Wire) -> int:

@@ -1,5 +1,7 @@
 """The tick that both clocks run: each due stage receives, steps and sends, in order."""
 
+import math
+
 from dhve_core.hooks import Hook
 from dhve_core.jit import jit
 from dhve_core.memory import address_of, call_c, record_at
@@ -31,6 +33,9 @@ class Wire(Record):
     serialized: bool
     layout: int
     """Equal for ports that hold the same record class."""
+    exclusive: bool
+    writer: int
+    writer_quiet_s: float = math.inf
     endpoint: int
     """The transport's own handle for the port."""
 
@@ -89,6 +94,7 @@ def run_tick(schedule: Schedule, time: float, stamp_ns: int) -> None:
         if task.divisor > 1 and schedule.ticks % task.divisor:
             continue
         for wire in task.inputs:
+            wire.writer_quiet_s += task.tick.dt
             schedule.receive(wire)
         task.tick.time, task.tick.stamp_ns = time, stamp_ns
         began = read_clock(timer, CLOCK_MONOTONIC) if timer else 0

@@ -1,12 +1,13 @@
 """The description of a running system, from which both clocks build it."""
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
 from dhve_core.plugins import load_plugin
 from dhve_runtime.node import Node, Place
-from dhve_runtime.parameters import Parameters
+from dhve_runtime.parameters import Parameters, parameter
 
 
 @dataclass(frozen=True)
@@ -54,3 +55,34 @@ class ProcessSpec:
     """In the simulator, processes on one host share a wall clock."""
     realtime: bool = True
     """Whether to ask for priority and locked memory, and to list the loop in the summary."""
+    executor: Mapping[str, Any] = field(default_factory=dict)
+    """The live executor's `ExecutorParameters`."""
+
+    @property
+    def executor_name(self) -> str:
+        """The full name of the node that holds the live executor's parameters."""
+        return f"/dhve/{self.name}/executor"
+
+    def to_json(self) -> str:
+        """Serialise, for `dhve_executor`."""
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Read what `to_json` wrote."""
+        fields = json.loads(text)
+        return cls(**{**fields, "nodes": [NodeSpec(**node) for node in fields["nodes"]]})
+
+
+class ExecutorParameters(Parameters):
+    """How a live executor asks the system to treat it. It goes on without what is refused."""
+
+    priority: int = parameter(50, "SCHED_FIFO priority of the tick; 0 asks for none", ge=0, le=99)
+    cpu: int = parameter(-1, "The core that the tick is pinned to; -1 for any", ge=-1, le=4095)
+    lock_memory: bool = parameter(True, "Keep the process out of swap")
+    catch_up_s: float = parameter(
+        0.1, "Late ticks run back to back up to this much; older ones are skipped", ge=0.0, le=10.0
+    )
+    phase: float = parameter(
+        0.0, "Where in the period the tick falls, so that processes take turns", ge=0.0, lt=1.0
+    )

@@ -29,6 +29,8 @@ class PortCounts(Record):
     wrong_size: int
     non_finite: int
     corrupt: int
+    other_writer: int
+    """Messages that an exclusive port turned away."""
     failed: int
     """Publishes and takes that the middleware refused."""
 
@@ -42,6 +44,7 @@ class Port:
     message: type[Record]
     table: Table[Any]
     spare: Record
+    exclusive: bool
     counts: PortCounts = field(default_factory=PortCounts)
 
 
@@ -58,29 +61,48 @@ class Stage:
         """Once scheduled, a record whose `elapsed_ns` is the last step's duration."""
         self._resolve = resolve
 
+    def counts(self, table: Table[Any]) -> PortCounts:
+        """Return what became of the messages of one of this stage's ports."""
+        return next(port.counts for port in self.inputs + self.outputs if port.table is table)
+
     def subscribe(
-        self, topic: str, message: type[_Message], depth: int = 1, ros_type: str = ""
+        self,
+        topic: str,
+        message: type[_Message],
+        depth: int = 1,
+        ros_type: str = "",
+        *,
+        exclusive: bool = False,
     ) -> Table[_Message]:
         """Return a table that holds, during each step, what arrived since the last one.
 
         It keeps the newest `depth` messages, oldest first: 1 is *latest*, more is *drain all*.
         Messages that are short, corrupt, wrong-sized or not finite are counted and never appear.
-        Give `ros_type` with a serialised record such as `Packet`.
+        Give `ros_type` with a serialised record such as `Packet`. An `exclusive` port takes from one
+        writer until that has been silent for 100 ms.
         """
-        return self._add(self.inputs, topic, message, depth, ros_type)
+        return self._add(self.inputs, topic, message, depth, ros_type, exclusive)
 
     def publish(
         self, topic: str, message: type[_Message], depth: int = 1, ros_type: str = ""
     ) -> Table[_Message]:
         """Return a table, empty before each step, for up to `depth` messages sent after it."""
-        return self._add(self.outputs, topic, message, depth, ros_type)
+        return self._add(self.outputs, topic, message, depth, ros_type, False)
 
     def run(self, step: Callable[..., None], state: Any) -> None:
         """Compile `step(state, tick)` as this stage's work."""
         self.step = Step(step, state)
 
-    def _add(self, ports: list[Port], topic: str, message: Any, depth: int, ros_type: str) -> Any:
+    def _add(
+        self,
+        ports: list[Port],
+        topic: str,
+        message: Any,
+        depth: int,
+        ros_type: str,
+        exclusive: bool,
+    ) -> Table[Any]:
         table: Table[Any] = Table(message, depth)
         ros_type = ros_type or message.ROS_TYPE
-        ports.append(Port(self._resolve(topic), ros_type, message, table, message()))
+        ports.append(Port(self._resolve(topic), ros_type, message, table, message(), exclusive))
         return table

@@ -4,7 +4,7 @@ from dhve_core.jit import jit
 from dhve_core.memory import copy_bytes, items_address, record_at
 from dhve_core.records import Record, Ref, Table, UInt8
 from dhve_runtime._codec import encode
-from dhve_runtime._ports import accept_bytes, next_slot
+from dhve_runtime._ports import accept_bytes, admits, next_slot
 from dhve_runtime._schedule import Schedule, TableHeader, Wire, item_address, run_tick
 
 
@@ -54,6 +54,8 @@ def deliver(memory: Memory, wire: Wire) -> None:
         if wire.serialized:
             encoded, length = item_address(message, 1, 0), record_at(TableHeader, message).length
         for reader in memory.readers[wire.endpoint]:
+            if not admits(reader, wire.table):
+                continue
             if reader.layout == wire.layout and not wire.serialized:
                 copy_bytes(next_slot(reader), message, wire.size)
                 continue
