@@ -20,6 +20,10 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _NUMBER = re.compile(r"[-+−]?((\d[\d.,'’\s]*|[.,]\d+)(e[-+−]?\d+)?|nan|inf(inity)?)", re.I)
+# A spreadsheet's errors, such as #DIV/0!, are cells.
+_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|```)")
+# Under a header, these are spoilt values rather than more header.
+_SPOILT = re.compile(r"#.*|n/?a|null|none|.*\d[.,．]\d.*|\d+ ?[a-zµ]+", re.I)
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d+(,\d+(e[-+]?\d+)?)?", re.I)
 
 
@@ -67,7 +71,7 @@ def split_rows(path: Path, lines: list[str], delimiter: str) -> list[Row]:
     """Split lines into rows, leaving out blank rows and comments."""
     if delimiter == _BLANKS:
         lines = [line.replace("\t", " ") for line in lines]
-    kept = ("\n" if line.lstrip().startswith("#") else line + "\n" for line in lines)
+    kept = ("\n" if _COMMENT.match(line) else line + "\n" for line in lines)
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
     rows, line = [], 1
     try:
@@ -88,7 +92,7 @@ def find_delimiter(path: Path, lines: list[str]) -> str:
     if hint := re.fullmatch(r'"?sep=([^"])"?', lines[0].strip(" "), re.I):
         lines[0] = ""
         return hint[1]
-    filled = (line for line in lines if line.strip(" \t,;") and not line.lstrip().startswith("#"))
+    filled = (line for line in lines if line.strip(" \t,;") and not _COMMENT.match(line))
     sample = list(itertools.islice(filled, _SAMPLE_ROWS))
     if _is_one_column_of_decimal_commas(sample):
         return ";"
@@ -126,6 +130,8 @@ def first_data_row(rows: list[Row]) -> int:
         if 2 * sum(is_number("".join(row.cells[column : column + 1])) for row in later) > len(later)
     ]
     for index, (_, cells) in enumerate(sample):
+        if width == 1 and len(cells) == 1 and _SPOILT.fullmatch(cells[0]):
+            return index
         if len(cells) >= width and not numeric:
             return index + 1
         in_numbers = [is_number(cells[column]) for column in numeric if column < len(cells)]

@@ -5,8 +5,9 @@
     if table.unit("time") == "ms": ...
 
 It takes files as people save them: commas, tabs, semicolons, bars or blanks; decimal commas; any
-common encoding and line end; titles, `#` comments, a row of units and blank rows; any letter case.
-A column is a name or an index from 0. Every complaint is an `InputError` with the file and line.
+common encoding and line end; titles, `#` comments, a row of units, a last row of totals and
+blank rows; any letter case. A column is a name or an index from 0.
+Every complaint is an `InputError` with the file and line.
 """
 
 import functools
@@ -173,9 +174,9 @@ def _names(path: Path, lines: list[str], rows: list[text.Row], start: int, mark:
                 return last[0].cells
         return []
     units = ["".join(_words(cell)) for cell in above[-1]]
-    if len(above) > 1 and 2 * sum(unit in _UNITS for unit in units) >= len(units):
-        units += [""] * len(above[-2])
-        return [f"{name} {unit}".strip() for name, unit in zip(above[-2], units, strict=False)]
+    if len(above) > 1 and 2 * sum(unit in _UNITS or not unit for unit in units) >= len(units):
+        pairs = zip(above[-2], units + [""] * len(above[-2]), strict=False)
+        return [n if _name_and_unit(n)[1] else f"{n} {unit}".strip() for n, unit in pairs]
     return above[-1]
 
 
@@ -201,6 +202,8 @@ def read_table(
         if len(cells) >= len(wanted) and any(_name_and_unit(cell)[0] in wanted for cell in cells)
     ]
     start = named[0] + 1 if named else text.first_data_row(rows)
+    if rows and rows[-1].cells[0].casefold() in ("total", "sum", "mean", "average"):
+        rows.pop()
     if start >= len(rows):
         raise InputError(f"{path}: no rows of data; give a table with one sample a line")
     names = rows[start - 1].cells if named else _names(path, lines, rows, start, delimiter)
