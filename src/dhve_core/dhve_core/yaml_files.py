@@ -1,0 +1,265 @@
+"""The one YAML reader: plain data with the line of every part, and errors that point at it.
+
+Scalars follow YAML 1.2: `1e-3` is a number, and `no`, `on` and `2024-01-01` are text.
+"""
+
+import codecs
+import re
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+import yaml
+
+from dhve_core.errors import InputError, unknown_name
+
+MOST_BYTES = 4 * 2**20
+MOST_NESTING = 32
+MOST_VALUES = 500_000
+"""Counted with every alias written out."""
+MOST_INCLUDES = 64
+
+Where = tuple[str | int, ...]
+_Model = TypeVar("_Model", bound=pydantic.BaseModel)
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
+_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+\.?[0-9]*)(e[-+]?[0-9]+)?")
+_NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan")
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+@dataclass
+class YamlFile:
+    """What one file holds."""
+
+    name: str
+    data: Any = None
+    lines: dict[Where, int] = field(default_factory=dict)
+
+    def error(self, where: Sequence[str | int], problem: str) -> InputError:
+        """Word a problem with the part at `where`, such as `("bodies", 0, "mass")`."""
+        where = tuple(where)
+        known = next((where[:n] for n in range(len(where), 0, -1) if where[:n] in self.lines), ())
+        line = f", line {self.lines[known]}" if known else ""
+        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where)
+        return InputError(f"{self.name}{line}: {key[1:] + ': ' if key else ''}{problem}")
+
+    def validated(self, model: type[_Model], context: Any = None) -> _Model:
+        """Return the data as a pydantic model, or raise `InputError` about the first mistake."""
+        if not isinstance(self.data, Mapping):
+            found = "is empty" if self.data is None else "is not a mapping"
+            raise self.error((), f"the file {found}; write lines of 'key: value'")
+        try:
+            return model.model_validate(self.data, context=context)
+        except pydantic.ValidationError as error:
+            # A mistyped key also makes the right one go missing: report the cause.
+            first = min(error.errors(), key=lambda entry: entry["type"] != "extra_forbidden")
+            raise self.error(*_explain(first, self.data, model)) from None
+
+
+def read_yaml(path: str | Path) -> YamlFile:
+    """Read a file in UTF-8, UTF-16 or Windows-1252, or raise `InputError`."""
+    try:
+        with open(path, "rb") as stream:
+            content = stream.read(MOST_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: {reason}; give the path of a YAML file") from None
+    if len(content) > MOST_BYTES:
+        raise InputError(f"{path}: larger than {MOST_BYTES >> 20} MB; is it a YAML file?")
+    return parse_yaml(_decoded(content), str(path))
+
+
+def read_model(path: str | Path, model: type[_Model], context: Any = None) -> _Model:
+    """Read a file into a pydantic model, or raise `InputError`."""
+    return read_yaml(path).validated(model, context)
+
+
+def parse_yaml(text: str, name: str) -> YamlFile:
+    """Parse text; `name` starts each error message."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
+    try:
+        return _Builder(name, yaml.parse(text, _Loader)).build()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        line = mark.line if mark else 0
+        problem = str(error.problem)
+        if re.match(r" *\t", "".join(text.splitlines()[line : line + 1])):
+            problem = "a tab in the indentation; indent with spaces"
+        elif error.context and error.context_mark:
+            problem += f" {error.context} from line {error.context_mark.line + 1}"
+        raise InputError(f"{name}, line {line + 1}: not valid YAML: {problem}") from None
+    except (yaml.YAMLError, UnicodeError):
+        raise InputError(f"{name}: not a text file; save it as YAML in UTF-8") from None
+
+
+class Includes:
+    """Follows the files that include one another, to refuse circles and floods."""
+
+    def __init__(self, chain: tuple[Path, ...] = (), opened: list[Path] | None = None) -> None:
+        self._chain = chain
+        self._opened = [] if opened is None else opened
+
+    def entering(self, path: Path) -> "Includes":
+        """Return the guard for what `path` includes, or raise `InputError`."""
+        path = path.resolve()
+        if path in self._chain:
+            raise InputError(f"{path.name} includes itself; remove the include")
+        self._opened.append(path)
+        if len(self._opened) > MOST_INCLUDES:
+            raise InputError(f"more than {MOST_INCLUDES} files are included; merge some")
+        return Includes((*self._chain, path), self._opened)
+
+
+def _decoded(content: bytes) -> str:
+    marked = [codec for mark, codec in _MARKS.items() if content.startswith(mark)]
+    if not marked and content[:2].count(0) == 1:
+        marked = ["utf-16-le" if content[0] else "utf-16-be"]
+    try:
+        return content.decode(marked[0] if marked else "utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace")
+
+
+def _scalar(text: str) -> Any:
+    word = text.lower().replace("\N{MINUS SIGN}", "-")
+    if word in _WORDS:
+        return _WORDS[word]
+    if _INTEGER.fullmatch(word):
+        return int(word)
+    if _FLOAT.fullmatch(word):
+        return float(word)
+    return float(word.replace(".", "")) if _NOT_FINITE.fullmatch(word) else text
+
+
+class _Builder:
+    """Builds from the parser's events, so that limits hold before anything is expanded."""
+
+    def __init__(self, name: str, events: Iterator[Any]) -> None:
+        self._file = YamlFile(name)
+        self._events = events
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._values = 0
+        self._deepest = 0
+
+    def build(self) -> YamlFile:
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                earlier, data = self._file.data, self._value(event, ())
+                if earlier is not None and data is not None:
+                    raise self._error(event, "a second document; remove the '---' before it")
+                self._file.data = earlier if data is None else data
+        return self._file
+
+    def _error(self, event: Any, problem: str) -> InputError:
+        return InputError(f"{self._file.name}, line {event.start_mark.line + 1}: {problem}")
+
+    def _count(self, event: Any, values: int, depth: int) -> None:
+        self._values += values
+        self._deepest = max(self._deepest, depth)
+        if self._values > MOST_VALUES:
+            raise self._error(event, f"more than {MOST_VALUES} values; use fewer aliases or values")
+        if depth > MOST_NESTING:
+            raise self._error(event, f"nested more than {MOST_NESTING} deep; flatten it")
+
+    def _value(self, event: Any, where: Where) -> Any:
+        self._file.lines.setdefault(where, event.start_mark.line + 1)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._error(event, unknown_name("anchor", str(event.anchor), self._anchors))
+            value, size, height = self._anchors[str(event.anchor)]
+            self._count(event, size, len(where) + height)
+            return value
+        before, deepest, self._deepest = self._values, self._deepest, 0
+        self._count(event, 1, len(where))
+        value = self._written_out(event, where)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._values - before, self._deepest - len(where)
+        self._deepest = max(deepest, self._deepest)
+        return value
+
+    def _written_out(self, event: Any, where: Where) -> Any:
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise self._error(event, f"the tag '{event.tag}' is not read; write a plain value")
+        if isinstance(event, yaml.ScalarEvent):
+            return event.value if event.style or event.tag else _scalar(event.value)
+        if isinstance(event, yaml.SequenceStartEvent):
+            return [self._value(item, (*where, at)) for at, item in enumerate(self._members())]
+        return self._mapping(where)
+
+    def _members(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _mapping(self, where: Where) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for key in self._members():
+            if not isinstance(key, yaml.ScalarEvent):
+                raise self._error(key, "a key must be a plain name")
+            inner = (*where, key.value)
+            if key.value in mapping:
+                first = self._file.lines[inner]
+                raise self._error(key, f"'{key.value}' is also given on line {first}; keep one")
+            self._file.lines[inner] = typing.cast("Any", key.start_mark).line + 1
+            mapping[key.value] = self._value(next(self._events), inner)
+        bases = mapping.pop("<<", [])
+        for base in bases if isinstance(bases, list) else [bases]:
+            if not isinstance(base, dict):
+                raise self._file.error((*where, "<<"), "only mappings can be merged")
+            mapping |= {key: value for key, value in base.items() if key not in mapping}
+        return mapping
+
+
+def _models_in(annotation: Any) -> list[type[pydantic.BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, pydantic.BaseModel):
+        return [annotation]
+    return [model for part in typing.get_args(annotation) for model in _models_in(part)]
+
+
+def _keys_at(model: type[pydantic.BaseModel], location: Where) -> set[str]:
+    """Return the keys that the model allows at a pydantic error's location."""
+    models = [model]
+    for part in location:
+        fields = [info for m in models for name, info in m.model_fields.items() if name == part]
+        tagged = [m for m in models if any(f.default == part for f in m.model_fields.values())]
+        inner = [m for info in fields for m in _models_in(info.annotation)]
+        models = (tagged if len(models) > 1 else []) or inner or models
+    return {info.alias or name for m in models for name, info in m.model_fields.items()}
+
+
+def _explain(error: Any, data: Any, model: type[pydantic.BaseModel]) -> tuple[Where, str]:
+    where: Where = ()
+    for part in error["loc"]:  # It also names the members of unions, which the file does not.
+        if part in (range(len(data)) if isinstance(data, list) else ()) or (
+            isinstance(data, Mapping) and part in data
+        ):
+            where, data = (*where, part), data[part]
+    kind, context = error["type"], error.get("ctx", {})
+    if kind == "extra_forbidden":
+        return where, unknown_name("key", str(error["loc"][-1]), _keys_at(model, error["loc"][:-1]))
+    if kind == "missing":
+        last = error["loc"][-1]
+        return where, "too few items" if isinstance(last, int) else f"'{last}' is missing; add it"
+    if kind == "union_tag_not_found":
+        return where, f"{context['discriminator']} is missing; add it"
+    if kind in ("union_tag_invalid", "literal_error") and isinstance(error["input"], str | Mapping):
+        choices = re.findall(r"'([^']*)'", context.get("expected_tags") or context["expected"])
+        if choices:
+            return where, unknown_name("choice", str(context.get("tag", error["input"])), choices)
+    problem = re.sub(r"^Value error, | or instance of \w+| after validation", "", error["msg"])
+    problem = re.sub(r"^(Input|Tuple|List|Value|String) ", "", problem)
+    problem = problem.replace("valid dictionary", "mapping").replace("valid tuple", "list")
+    if kind == "value_error" or isinstance(data, list | Mapping):
+        return where, problem
+    if kind.startswith("float") and re.fullmatch(r"-?\d+,\d+", str(data)):
+        problem = "write the number with a decimal point"
+    return where, f"is {'empty' if data is None else repr(data)[:60]}; {problem}"

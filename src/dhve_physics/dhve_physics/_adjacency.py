@@ -1,0 +1,98 @@
+"""Turn a geometry into the mesh record: its tree, edges and smoothed normals."""
+
+import numpy as np
+
+from dhve_core.records import Int32, Table
+from dhve_core.vectors import Vec3
+from dhve_physics._tree import build_tree
+from dhve_physics.geometry import Geometry
+from dhve_physics.world import NO_TRIANGLE, CornerNormals, Edge, Mesh, Triangle
+
+
+def build_mesh(geometry: Geometry, shading_angle: float = 0.0) -> Mesh:
+    """`geometry` must be clean. Edges that bend by less than `shading_angle` get smoothed."""
+    tree, order = build_tree(geometry.vertices, geometry.faces)
+    geometry = Geometry(geometry.vertices, geometry.faces[order])
+    triangles = Table.filled(Triangle, len(order))
+    fields = triangles.array
+    fields["a"], fields["b"], fields["c"] = geometry.faces.T
+    fields["normal"] = _unit(geometry.area_vectors())
+    edges, edge_of_side = _edges(geometry, fields["normal"])
+    fields["ab"], fields["bc"], fields["ca"] = edge_of_side.reshape(-1, 3).T
+    ends = np.concatenate([edges.array["a"], edges.array["b"]])
+    counts = np.bincount(ends, minlength=len(geometry.vertices))
+    mesh = Mesh(
+        vertices=Table.of(Vec3, geometry.vertices),
+        triangles=triangles,
+        edges=edges,
+        first_edge=Table.of(Int32, np.concatenate([[0], np.cumsum(counts)])),
+        vertex_edges=Table.of(Int32, np.argsort(ends) % len(edges)),
+        tree=tree,
+        closed=bool((edges.array["right"] != NO_TRIANGLE).all()),
+    )
+    if shading_angle:
+        mesh.corner_normals = _corner_normals(geometry, mesh, shading_angle)
+    return mesh
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300)
+    return vectors
+
+
+def _edges(geometry: Geometry, normals: np.ndarray) -> tuple[Table[Edge], np.ndarray]:
+    """Pair the triangles' sides. A side without exactly one opposite is an edge of its own."""
+    start, end = geometry.faces.ravel(), np.roll(geometry.faces, -1, axis=1).ravel()
+    keys = np.minimum(start, end).astype(np.int64) << 32 | np.maximum(start, end)
+    order = np.argsort(keys, kind="stable").astype(np.int32)
+    same = np.concatenate([[False], np.diff(keys[order]) == 0, [False]])
+    del keys
+    twice = same[1:-1] & ~same[:-2] & ~same[2:]
+    first, second = order[:-1][twice], order[1:][twice]
+    opposed = start[first] == end[second]
+    partner = np.full(len(start), -1, np.int32)
+    partner[first[opposed]], partner[second[opposed]] = second[opposed], first[opposed]
+
+    sides = np.flatnonzero((partner < 0) | (partner > np.arange(len(start), dtype=np.int32)))
+    across = partner[sides]
+    edge_of_side = np.empty(len(start), np.int32)
+    edge_of_side[sides] = np.arange(len(sides))
+    edge_of_side[across[across >= 0]] = np.flatnonzero(across >= 0)
+
+    edges = Table.filled(Edge, len(sides))
+    fields = edges.array
+    fields["a"], fields["b"] = start[sides], end[sides]
+    fields["left"], fields["right"] = sides // 3, np.where(across < 0, NO_TRIANGLE, across // 3)
+    for at in range(0, len(sides), 2**16):  # in parts, to hold the memory down
+        part = fields[at : at + 2**16]
+        along = _unit(geometry.vertices[part["b"]] - geometry.vertices[part["a"]])
+        left, right = normals[part["left"]], normals[part["right"]]
+        bend = np.arctan2((np.cross(left, right) * along).sum(1), (left * right).sum(1))
+        part["bend"] = np.where(part["right"] == NO_TRIANGLE, np.pi, bend)
+    return edges, edge_of_side
+
+
+def _corner_normals(geometry: Geometry, mesh: Mesh, angle: float) -> Table[CornerNormals]:
+    """Average the faces round each vertex, as far as the nearest creases.
+
+    Weighting by area leaves a large flat face flat beside a narrow fillet.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    faces = geometry.faces
+    smooth = mesh.edges.array[np.abs(mesh.edges.array["bend"]) < angle]
+
+    def corners(side: str) -> np.ndarray:
+        triangle = smooth[side]
+        found = [(faces[triangle] == smooth[end][:, None]).argmax(axis=1) for end in "ab"]
+        return np.concatenate([3 * triangle + corner for corner in found])
+
+    joined = np.ones(2 * len(smooth), bool), (corners("left"), corners("right"))
+    _, fan = connected_components(coo_array(joined, shape=(faces.size,) * 2), directed=False)
+    weighted = geometry.area_vectors()
+    normals = _unit(np.stack([np.bincount(fan, np.repeat(part, 3)) for part in weighted.T], axis=1))
+    table = Table.filled(CornerNormals, len(faces))
+    for index, name in enumerate("abc"):
+        table.array[name] = normals[fan[index::3]]
+    return table

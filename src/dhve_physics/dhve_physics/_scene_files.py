@@ -1,0 +1,131 @@
+"""Read a scene file and merge the scenes that it includes."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from dhve_core.errors import InputError, unknown_name
+from dhve_core.yaml_files import Includes, YamlFile, read_yaml
+from dhve_physics._resources import find_file
+from dhve_physics.scene import MOST_BODIES, VERSION, BodySpec, Scene, shipped_scenes
+from dhve_physics.scene_parts import Part, Vector
+
+
+class _Include(Part):
+    scene: str
+    prefix: str = ""
+    position: Vector = (0.0, 0.0, 0.0)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, given: Any) -> Any:
+        return {"scene": given} if isinstance(given, str) else given
+
+
+class _SceneFile(Scene):
+    include: tuple[_Include, ...] = ()
+
+    @pydantic.field_validator("include", mode="before")
+    @classmethod
+    def _one_alone(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | dict) else given
+
+
+def read_scene(name_or_path: str) -> Scene:
+    path = _locate(name_or_path, Path())
+    return _read(path, Includes().entering(path))
+
+
+def _locate(name_or_path: str, folder: Path) -> Path:
+    shipped = shipped_scenes()
+    if name_or_path in shipped:
+        return shipped[name_or_path]
+    if not set(name_or_path) & set("./\\") and not os.path.isfile(folder / name_or_path):
+        raise InputError(unknown_name("scene", name_or_path, shipped))
+    return find_file(name_or_path, folder)
+
+
+def _read(path: Path, includes: Includes) -> Scene:
+    file = read_yaml(path)
+    version = file.data.get("version") if isinstance(file.data, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise file.error(("version",), f"is {version}, but this DHVE reads {VERSION}; update DHVE")
+    own = file.validated(_SceneFile, {"folder": path.parent})
+    parts = []
+    for index, include in enumerate(own.include):
+        try:
+            inner = _locate(include.scene, path.parent)
+            inner_includes = includes.entering(inner)
+        except InputError as error:
+            raise file.error(("include", index), str(error)) from None
+        parts.append(_placed(_read(inner, inner_includes), include))
+    scene = _merged(parts, own, path.stem)
+    _check(scene, own, file)
+    return scene
+
+
+def _placed(scene: Scene, include: _Include) -> Scene:
+    """Move an included scene. With a prefix it is an object: it gives bodies and materials only."""
+    prefix = include.prefix
+
+    def moved(point: tuple[float, ...]) -> tuple[float, ...]:
+        return (*(a + b for a, b in zip(point, include.position, strict=False)), *point[3:])
+
+    def placed(body: BodySpec) -> BodySpec:
+        material = prefix + body.material if body.material in scene.materials else body.material
+        changes = {
+            "name": prefix + body.name,
+            "material": material,
+            "position": moved(body.position),
+        }
+        return body.model_copy(update=changes)
+
+    changes: dict[str, Any] = {
+        "bodies": tuple(map(placed, scene.bodies)),
+        "materials": {prefix + name: material for name, material in scene.materials.items()},
+    }
+    if prefix:
+        return Scene.model_construct(**changes)
+    if scene.users:
+        changes["users"] = tuple(
+            user.model_copy(update={"device_pose": moved(user.device_pose)}) for user in scene.users
+        )
+    return scene.model_copy(update=changes)
+
+
+def _merged(parts: list[Scene], own: Scene, name: str) -> Scene:
+    """Later parts replace earlier settings. The file's own bodies replace included namesakes."""
+    fields: dict[str, Any] = {}
+    for part in (*parts, own):
+        for key in part.model_fields_set - {"include"}:
+            given = getattr(part, key)
+            fields[key] = (
+                fields.get(key, {}) | given if key in ("materials", "extensions") else given
+            )
+    included = [body for part in parts for body in part.bodies]
+    added = list(own.bodies)
+    for index, body in enumerate(included):
+        if namesake := next((new for new in added if new.name == body.name), None):
+            added.remove(namesake)
+            included[index] = namesake
+    fields["bodies"] = (*included, *added)
+    fields["name"] = own.name if "name" in own.model_fields_set else name
+    return Scene.model_construct(**fields)
+
+
+def _check(scene: Scene, own: Scene, file: YamlFile) -> None:
+    if len(scene.bodies) > MOST_BODIES:
+        raise file.error(("include",), f"{len(scene.bodies)} bodies in all; {MOST_BODIES} at most")
+    if any(len(name) > 64 for name in (*scene.body_names, *scene.materials)):
+        raise file.error(("include",), "a name has more than 64 letters; shorten the prefix")
+    if wrong := scene.first_wrong_name():
+        where, problem = wrong
+        if where[0] == "bodies":
+            body = scene.bodies[int(where[1])]
+            places = [index for index, written in enumerate(own.bodies) if written is body]
+            if not places:
+                raise file.error(("include",), f"{problem}, or give the include a prefix")
+            where = ("bodies", places[0], *where[2:])
+        raise file.error(where, problem)

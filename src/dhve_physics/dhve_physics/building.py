@@ -1,0 +1,152 @@
+"""Build the records that kernels read. A server and its sites build the same from one document."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dhve_core.records import Table
+from dhve_core.rotations import Pose
+from dhve_core.vectors import Mat3, Vec3
+from dhve_physics._adjacency import build_mesh
+from dhve_physics.geometry import Geometry, MassProperties, box_geometry, mass_properties
+from dhve_physics.materials import MaterialSpec
+from dhve_physics.scene import BodySpec, BoxShape, PlaneShape, Scene, SphereShape
+from dhve_physics.scene_document import SceneDocument
+from dhve_physics.world import (
+    BOX,
+    HEIGHT_BUMP,
+    MESH,
+    NORMAL_BUMP,
+    PLANE,
+    SPHERE,
+    Body,
+    Bump,
+    Material,
+    Mesh,
+    Shape,
+    World,
+)
+
+__all__ = ["build_mesh", "build_world"]
+
+_FIXED = MassProperties(0.0, np.zeros(3), np.zeros((3, 3)))
+
+
+@dataclass(frozen=True)
+class _Solid:
+    index: int
+    shape: Shape
+    unit_mass: MassProperties
+
+
+def build_world(source: Scene | SceneDocument) -> World:
+    """Return the world at its start. Equal shapes are built once and shared."""
+    document = source if isinstance(source, SceneDocument) else SceneDocument.of(source)
+    scene = document.scene
+    materials = scene.all_materials
+    holders = {user.tool: number for number, user in enumerate(scene.users, 1)}
+    solids: dict[Hashable, _Solid] = {}
+    bodies = []
+    for spec in scene.bodies:
+        geometry, material = document.meshes.get(spec.name), materials[spec.material]
+        shading = math.radians(material.shading_angle_deg)
+        key = (geometry, spec.movable, shading) if geometry else spec.shape
+        if key not in solids:
+            solids[key] = _Solid(len(solids), *_shape(spec, geometry, shading))
+        body = _body(spec, solids[key].unit_mass, material.density)
+        body.shape, body.material = solids[key].index, list(materials).index(spec.material)
+        body.tool_of = holders.get(spec.name, 0)
+        bodies.append(body)
+    return World(
+        gravity=scene.gravity,
+        bodies=Table.of(Body, bodies),
+        shapes=Table.of(Shape, [solid.shape for solid in solids.values()]),
+        materials=Table.of(
+            Material,
+            [_material(m, document.height_maps.get(name)) for name, m in materials.items()],
+        ),
+    )
+
+
+def _shape(
+    spec: BodySpec, geometry: Geometry | None, shading: float
+) -> tuple[Shape, MassProperties]:
+    if isinstance(spec.shape, PlaneShape):
+        return Shape(kind=PLANE, radius=math.inf, half_extents=[math.inf] * 3, mesh=Mesh()), _FIXED
+    if isinstance(spec.shape, SphereShape):
+        radius = spec.shape.radius
+        volume = 4 / 3 * math.pi * radius**3
+        shape = Shape(kind=SPHERE, radius=radius, half_extents=[radius] * 3, mesh=Mesh())
+        return shape, MassProperties(volume, np.zeros(3), 0.4 * volume * radius**2 * np.eye(3))
+    if isinstance(spec.shape, BoxShape):
+        kind, geometry, shading = BOX, box_geometry(spec.shape.size), 0.0
+        volume, squares = math.prod(spec.shape.size), np.square(spec.shape.size)
+        unit = MassProperties(volume, np.zeros(3), np.diag(squares.sum() - squares) * volume / 12)
+    else:
+        assert geometry is not None
+        kind, unit = MESH, mass_properties(geometry) if spec.movable else _FIXED
+        geometry = geometry.moved(-unit.centre)
+    shape = Shape(
+        kind=kind,
+        radius=np.linalg.norm(geometry.vertices, axis=1).max(),
+        half_extents=np.abs(geometry.vertices).max(axis=0),
+        mesh=build_mesh(geometry, shading),
+    )
+    return shape, unit
+
+
+def _body(spec: BodySpec, unit: MassProperties, density: float) -> Body:
+    # In numpy, so that building a world compiles nothing.
+    axis, w = np.array(spec.quaternion[:3]), spec.quaternion[3]
+    twice = 2 * np.cross(axis, unit.centre)
+    centre = spec.position + unit.centre + w * twice + np.cross(axis, twice)
+    body = Body(pose=Pose.of([*centre, *spec.quaternion]), origin=-unit.centre)
+    if not spec.movable:
+        return body
+    body.movable = True
+    body.mass = spec.mass or (spec.density or density) * unit.volume
+    body.inverse_mass = 1 / body.mass
+    inertia = unit.inertia * body.mass / unit.volume
+    body.inertia = Mat3.of(inertia)
+    body.inverse_inertia = Mat3.of(np.linalg.pinv(inertia, hermitian=True))
+    body.damping, body.angular_damping = spec.damping, spec.angular_damping
+    free_linear = np.array([name not in spec.lock_translation for name in "xyz"])
+    free_angular = np.array([name not in spec.lock_rotation for name in "xyz"])
+    body.free_linear, body.free_angular = Vec3.of(free_linear), Vec3.of(free_angular)
+    body.linear_velocity = Vec3.of(free_linear * spec.linear_velocity)
+    body.angular_velocity = Vec3.of(free_angular * spec.angular_velocity)
+    return body
+
+
+def _material(spec: MaterialSpec, heights: np.ndarray | None) -> Material:
+    material = Material(
+        stiffness=spec.stiffness,
+        damping=spec.damping,
+        static_friction=spec.friction.static,
+        dynamic_friction=spec.friction.dynamic,
+        restitution=spec.restitution,
+        has_effects=any(given for _, given in spec.effects),
+        bump=Bump(),
+    )
+    effects = material.effects
+    effects.viscosity = spec.effects.viscosity
+    if stick := spec.effects.stick_slip:
+        effects.stick_slip_force, effects.stick_slip_stiffness = stick.force, stick.stiffness
+    if magnet := spec.effects.magnet:
+        effects.magnet_force, effects.magnet_distance = magnet.force, magnet.distance
+    if shake := spec.effects.vibration:
+        effects.vibration_force, effects.vibration_frequency = shake.force, shake.frequency_hz
+    if spec.bump and heights is not None:
+        rows, columns = heights.shape
+        material.bump = Bump(
+            method=HEIGHT_BUMP if spec.bump.method == "height" else NORMAL_BUMP,
+            heights=Table.of(float, (heights.astype(float).ravel() - 1) * spec.bump.depth),
+            columns=columns,
+            rows=rows,
+            width=spec.bump.width,
+            length=spec.bump.width * rows / columns,
+            depth=spec.bump.depth,
+        )
+    return material

@@ -1,0 +1,167 @@
+"""What kernels know of a scene: constant shapes and materials, and the bodies that use them.
+
+`dhve_physics.building.build_world` fills these records. A body's index is its place in the scene.
+"""
+
+from dhve_core.jit import jit
+from dhve_core.records import Int32, Record, Table
+from dhve_core.rotations import ORIGIN, Pose
+from dhve_core.vectors import Mat3, Vec3, cross
+
+SPHERE, BOX, PLANE, MESH = 0, 1, 2, 3
+NO_TRIANGLE = -1
+NO_BUMP, HEIGHT_BUMP, NORMAL_BUMP = 0, 1, 2
+
+
+class Triangle(Record):
+    """Three vertices, anticlockwise seen from outside, and the edges between them."""
+
+    a: Int32
+    b: Int32
+    c: Int32
+    ab: Int32
+    bc: Int32
+    ca: Int32
+    normal: Vec3
+
+
+class Edge(Record):
+    """Two vertices and the triangles that share them. `left` runs from `a` to `b`."""
+
+    a: Int32
+    b: Int32
+    left: Int32
+    right: Int32
+    """`NO_TRIANGLE` on a rim, and where more than two triangles meet."""
+    bend: float
+    """The angle between the two normals: positive if convex, negative if concave, π on a rim."""
+
+
+class TreeNode(Record):
+    """A box round `count` triangles from `first` on. Nodes lie in depth-first order.
+
+    Node i is a leaf if `after == i + 1`. Otherwise its children are i + 1 and that node's `after`.
+    """
+
+    low: Vec3
+    high: Vec3
+    after: Int32
+    """The first node that does not lie under this one."""
+    first: Int32
+    count: Int32
+
+
+class CornerNormals(Record):
+    """The smoothed normals at one triangle's vertices."""
+
+    a: Vec3
+    b: Vec3
+    c: Vec3
+
+
+class Mesh(Record):
+    """Triangles in their body's frame, with equal vertices merged and no degenerate face."""
+
+    vertices: Table[Vec3]
+    triangles: Table[Triangle]
+    edges: Table[Edge]
+    first_edge: Table[Int32]
+    vertex_edges: Table[Int32]
+    """The edges at vertex v are `vertex_edges[i]` for i from `first_edge[v]` to the next one's."""
+    tree: Table[TreeNode]
+    corner_normals: Table[CornerNormals]
+    """One for each triangle where force shading is on, and otherwise none."""
+    closed: bool
+    """Whether every edge joins two triangles that agree on the outside."""
+
+
+class Shape(Record):
+    """A sphere or box about the origin, the half-space z ≤ 0, or a mesh."""
+
+    kind: int
+    radius: float
+    """The distance from the origin to the farthest point: infinite for a plane."""
+    half_extents: Vec3
+    """Of the smallest box about the origin that holds the shape: infinite for a plane."""
+    mesh: Mesh
+    """A box has its twelve triangles here too. A sphere and a plane have none."""
+
+
+class Effects(Record):
+    """Forces besides contact; zero switches one off."""
+
+    viscosity: float
+    stick_slip_force: float
+    stick_slip_stiffness: float
+    magnet_force: float
+    magnet_distance: float
+    vibration_force: float
+    vibration_frequency: float
+
+
+class Bump(Record):
+    """A tiled map of heights in metres, row by row, between minus the depth and zero."""
+
+    method: int = NO_BUMP
+    heights: Table[float]
+    columns: int
+    rows: int
+    width: float
+    length: float
+    depth: float
+
+
+class Material(Record):
+    """How a surface feels and collides."""
+
+    stiffness: float
+    damping: float
+    static_friction: float
+    dynamic_friction: float
+    restitution: float
+    has_effects: bool
+    effects: Effects
+    bump: Bump
+
+
+class Body(Record):
+    """A rigid body. A movable body's frame lies at its centre of mass."""
+
+    pose: Pose = ORIGIN
+    linear_velocity: Vec3
+    angular_velocity: Vec3
+    """Both velocities are in the world frame."""
+    shape: int
+    material: int
+    movable: bool
+    tool_of: int
+    """The user, from 1, who holds this body as a tool from the start; otherwise 0."""
+    mass: float
+    inverse_mass: float
+    inertia: Mat3
+    inverse_inertia: Mat3
+    """About the centre of mass, in the body's frame. All four are zero for a static body."""
+    damping: float
+    """N·s/m."""
+    angular_damping: float
+    """N·m·s/rad."""
+    free_linear: Vec3
+    free_angular: Vec3
+    """1 for each world axis that the body may move along, or turn about, and 0 for a locked one."""
+    origin: Vec3
+    """Where the origin of the body's geometry, as it was drawn, lies in the body's frame."""
+
+
+class World(Record):
+    """A scene's bodies, static ones too."""
+
+    gravity: Vec3
+    bodies: Table[Body]
+    shapes: Table[Shape]
+    materials: Table[Material]
+
+
+@jit
+def velocity_at(body: Body, point: Vec3) -> Vec3:
+    """Return the velocity of the body's material at a point of the world."""
+    return body.linear_velocity + cross(body.angular_velocity, point - body.pose.position)
