@@ -1,0 +1,1 @@
+"""The built-in contact solvers. `dhve_physics.constraints` describes their interface."""
