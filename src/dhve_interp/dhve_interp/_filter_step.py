@@ -1,0 +1,281 @@
+"""The filter's step: decide what each user is sent.
+
+The few bodies in a user's focus are checked at every tick. The rest are swept at a display's
+rate and share packets, so the work and the traffic for each user stay bounded.
+"""
+
+import math
+
+from dhve_core.jit import jit
+from dhve_core.messages.streams import (
+    RESTARTED,
+    STALE,
+    StreamHeader,
+    StreamReader,
+    read_header,
+    write_header,
+)
+from dhve_core.messages.world import BODIES_PER_BATCH, NO_BODY, BodyStates, UserReport
+from dhve_core.records import Record, Table, local
+from dhve_core.tick import Tick
+from dhve_core.vectors import norm
+from dhve_interp._delivery import FLIGHTS, Flights, acknowledge, launch
+from dhve_interp.clocks import PeerClock, echo, forget, hear
+from dhve_interp.prediction import (
+    AT_REST,
+    EXTRAPOLATION_S,
+    Motion,
+    is_plausible,
+    motion_of,
+    predict,
+    write_motion,
+)
+from dhve_interp.traffic_policies import TrafficPolicy, View
+
+ABSENT_S = 3.0
+SWEEP_S = 0.02
+_BURST = 16.0
+_RENEWAL_S = 0.8 * EXTRAPOLATION_S
+_VISIBLE_SPEED = 1e-3  # m/s and rad/s
+_FIRST_TIMEOUT_S, _LEAST_MARGIN_S, _LONGEST_TIMEOUT_S = 0.5, 0.01, 2.0
+
+
+class Body(Record):
+    known: bool
+    motion: Motion = AT_REST
+    time: float
+
+
+class Copy(Record):
+    """The last update of one body to one user."""
+
+    motion: Motion = AT_REST
+    time: float
+    packet: int = -1
+    owed: bool = True
+    """It was never sent, or was lost."""
+
+
+class Client(Record):
+    reports: Table[UserReport]
+    packets: Table[BodyStates]
+    writer: StreamHeader
+    reader: StreamReader
+    clock: PeerClock
+    report: UserReport
+    present: bool
+    copies: Table[Copy]
+    flights: Flights
+    backoff: float = 1.0
+    last_touched: int = NO_BODY
+    nearest: int = NO_BODY
+    sweep_at: float
+    sweep_cursor: int
+    view_credit: float = _BURST
+    heartbeat_cursor: int
+    sent_at: float = -math.inf
+    heartbeats: int
+    lost: int
+
+
+class FilterState(Record):
+    world: Table[BodyStates]
+    world_reader: StreamReader
+    bodies: Table[Body]
+    """By index in the scene, up to the highest heard of."""
+    clients: Table[Client]
+    policy: TrafficPolicy
+    paced: bool
+    heartbeat: float
+    sight: float
+    view_packet_rate: float
+    refused: int
+    time: float
+
+
+@jit
+def _owe_everything(client: Client) -> None:
+    for copy in client.copies:
+        copy.owed = True
+
+
+@jit
+def _read_world(state: FilterState, tick: Tick) -> None:
+    for batch in state.world:
+        verdict = read_header(state.world_reader, batch.header, tick)
+        if verdict == STALE:
+            continue
+        if verdict == RESTARTED:
+            for body in state.bodies:
+                body.known = False
+            for client in state.clients:
+                _owe_everything(client)
+        for given in batch.bodies:
+            if given.body >= state.bodies.capacity or not is_plausible(given):
+                state.refused += 1
+                continue
+            state.bodies.resize(max(len(state.bodies), given.body + 1))
+            body = state.bodies[given.body]
+            body.known, body.motion, body.time = True, motion_of(given), tick.time
+
+
+@jit
+def _read_reports(client: Client, tick: Tick) -> None:
+    for report in client.reports:
+        verdict = read_header(client.reader, report.header, tick)
+        if verdict == STALE:
+            continue
+        if verdict == RESTARTED:
+            forget(client.clock)
+        if verdict == RESTARTED or not client.present:
+            _owe_everything(client)
+            client.flights.settled, client.backoff = client.flights.sent, 1.0
+        client.report, client.present = report, True
+        if report.touched_body != NO_BODY:
+            client.last_touched = report.touched_body
+        hear(client.clock, report.header.stamp_ns, report.echo_stamp_ns, report.echo_held_ns, tick)
+        if report.ack_epoch == client.writer.epoch:
+            acknowledge(client.flights, report)
+    if tick.time - client.reader.heard_at > ABSENT_S:
+        client.present = False
+
+
+@jit
+def _settle_flights(client: Client, tick: Tick) -> None:
+    """Owe again whatever was last sent in a packet whose acknowledgement is overdue."""
+    flights, clock = client.flights, client.clock
+    usual = clock.round_trip + max(4 * clock.jitter, _LEAST_MARGIN_S)
+    timeout = min(
+        client.backoff * (usual if clock.samples else _FIRST_TIMEOUT_S), _LONGEST_TIMEOUT_S
+    )
+    while flights.settled < flights.sent:
+        flight = flights.ring[flights.settled % FLIGHTS]
+        has_room = flights.sent - flights.settled + client.packets.capacity <= FLIGHTS
+        if flight.arrived:
+            client.backoff = 1.0
+        elif tick.time - flight.sent_at < timeout and has_room:
+            break
+        elif client.present:
+            client.lost += 1
+            # Only silence slows the resends: a user who is heard is losing packets by chance.
+            if client.reader.heard_at < flight.sent_at:
+                client.backoff = min(2 * client.backoff, 256.0)
+            for index in flight.bodies:
+                if client.copies[index].packet == flights.settled:
+                    client.copies[index].owed = True
+        flights.settled += 1
+
+
+@jit
+def _has_room(client: Client) -> bool:
+    """Whether one more body fits the packet that is being filled."""
+    count = len(client.packets)
+    return count > 0 and not client.packets[count - 1].bodies.full
+
+
+@jit
+def _is_unsent(state: FilterState, client: Client, index: int) -> bool:
+    """Whether an index names a body that is in none of this tick's packets."""
+    return (
+        0 <= index < len(state.bodies)
+        and state.bodies[index].known
+        and client.copies[index].packet < client.flights.sent
+    )
+
+
+@jit
+def _send(state: FilterState, client: Client, index: int) -> None:
+    if not _has_room(client):
+        client.packets.add()
+    body, copy, last = state.bodies[index], client.copies[index], len(client.packets) - 1
+    copy.motion, copy.time = predict(body.motion, state.time - body.time), state.time
+    copy.packet, copy.owed = client.flights.sent + last, False
+    write_motion(client.packets[last].bodies.add(), index, copy.motion)
+
+
+@jit
+def _is_due(state: FilterState, client: Client, index: int) -> bool:
+    if not _is_unsent(state, client, index):
+        return False
+    body, copy, report = state.bodies[index], client.copies[index], client.report
+    if copy.owed:
+        return True
+    view = local(View)
+    view.age = state.time - copy.time
+    view.true = predict(body.motion, state.time - body.time)
+    view.predicted = predict(copy.motion, view.age)
+    view.distance = norm(view.true.position - report.device.position)
+    view.touched = index == report.touched_body or index == report.held_body
+    seems = norm(view.predicted.position - report.device.position)
+    if state.paced and not view.touched and min(view.distance, seems) > state.sight:
+        return False
+    # Renew a steady motion before the site's predictor brakes it.
+    speed = norm(copy.motion.linear_velocity) + norm(copy.motion.angular_velocity)
+    return (view.age > _RENEWAL_S and speed > _VISIBLE_SPEED) or state.policy(view, report)
+
+
+@jit
+def _find_nearest(state: FilterState, client: Client) -> None:
+    least = math.inf
+    for index, body in enumerate(state.bodies):
+        distance = norm(body.motion.position - client.report.device.position)
+        if body.known and distance < least:
+            client.nearest, least = index, distance
+
+
+@jit
+def _sweep(state: FilterState, client: Client) -> None:
+    """Check every body, going on from where the last sweep ran out of packets."""
+    client.view_credit = min(client.view_credit + state.view_packet_rate * SWEEP_S, _BURST)
+    for _ in range(len(state.bodies)):
+        if _is_due(state, client, client.sweep_cursor):
+            if state.paced and not _has_room(client):
+                if client.view_credit < 1.0:
+                    return
+                client.view_credit -= 1.0
+            _send(state, client, client.sweep_cursor)
+        client.sweep_cursor = (client.sweep_cursor + 1) % len(state.bodies)
+
+
+@jit
+def _beat(state: FilterState, client: Client) -> None:
+    """Send one packet of bodies in turn, which clears errors too small for any threshold."""
+    client.heartbeats += 1
+    packet = client.packets.add()
+    for _ in range(len(state.bodies)):
+        if len(packet.bodies) == BODIES_PER_BATCH:
+            return
+        if _is_unsent(state, client, client.heartbeat_cursor):
+            _send(state, client, client.heartbeat_cursor)
+        client.heartbeat_cursor = (client.heartbeat_cursor + 1) % len(state.bodies)
+
+
+@jit
+def _choose(state: FilterState, client: Client) -> None:
+    for index in (client.last_touched, client.report.held_body, client.nearest):
+        if _is_due(state, client, index):
+            _send(state, client, index)
+    if state.time >= client.sweep_at:
+        client.sweep_at += SWEEP_S * (1 + (state.time - client.sweep_at) // SWEEP_S)
+        _find_nearest(state, client)
+    elif state.paced:
+        return
+    _sweep(state, client)
+
+
+@jit
+def filter_updates(state: FilterState, tick: Tick) -> None:
+    state.time = tick.time
+    _read_world(state, tick)
+    for client in state.clients:
+        _read_reports(client, tick)
+        _settle_flights(client, tick)
+        if client.present:
+            _choose(state, client)
+        if len(client.packets) == 0 and tick.time - client.sent_at >= state.heartbeat:
+            _beat(state, client)
+        for packet in client.packets:
+            write_header(client.writer, packet.header, tick)
+            packet.echo_stamp_ns, packet.echo_held_ns = echo(client.clock, tick)
+            launch(client.flights, packet, tick.time)
+            client.sent_at = tick.time

@@ -1,0 +1,82 @@
+"""The `interpolator` node: a site's end of the link."""
+
+from typing import Any
+
+from dhve_core.messages.world import BodyStates, UserReport
+from dhve_core.records import Table
+from dhve_interp._interpolator_step import InterpolatorState, RemoteBody, report_touch, show_bodies
+from dhve_interp._limits import MOST_BATCHES, MOST_BODIES
+from dhve_interp.clocks import clock_figures
+from dhve_interp.smoothing import set_smoothing, smoothing_figures
+from dhve_interp.tracks import Smoothing
+from dhve_runtime.node import Node
+from dhve_runtime.parameters import Parameters, parameter
+from dhve_runtime.stages import Phase
+
+_SILENT_S = 5.0
+
+
+class InterpolatorParameters(Parameters):
+    user: int = parameter(1, "This site's user number", ge=1, le=256)
+    interpolation: str = parameter(
+        "linear", "none, linear, hermite, blending, or a plug-in's name", tunable=True
+    )
+    interval_ms: str = parameter(
+        "adaptive", "How long a correction takes: a number, or adaptive", tunable=True
+    )
+    shortest_interval_ms: float = parameter(
+        20.0, "The least that the adaptive interval can be", gt=0.0, le=1000.0, tunable=True
+    )
+
+
+class InterpolatorNode(Node[InterpolatorParameters]):
+    """Turns sparse updates into a smooth 1 kHz stream, and sends the user's reports up."""
+
+    def build(self) -> None:
+        update, send = self.stage(Phase.UPDATE), self.stage(Phase.SEND)
+        self.state = InterpolatorState(
+            updates=update.subscribe("link/down", BodyStates, 2 * MOST_BATCHES),
+            shown=update.publish("shown", BodyStates, MOST_BATCHES),
+            touches=send.subscribe("touch", UserReport),
+            reports=send.publish("link/up", UserReport),
+            shown_writer=self.stream_writer(self.parameters.user),
+            report_writer=self.stream_writer(self.parameters.user),
+            smoothing=Smoothing(),
+            bodies=Table(RemoteBody, MOST_BODIES),
+            active=Table(int, MOST_BODIES),
+        )
+        self.tune()
+        update.run(show_bodies, self.state)
+        send.run(report_touch, self.state)
+
+    def tune(self) -> None:
+        given, smoothing = self.parameters, self.state.smoothing
+        set_smoothing(smoothing, given.interpolation, given.interval_ms)
+        smoothing.shortest_interval = given.shortest_interval_ms / 1000
+
+    def _figures(self) -> dict[str, Any]:
+        state = self.state
+        return {
+            "reports_per_s": state.reported / (state.time + 1 / self.place.rate_hz),
+            **smoothing_figures(state.smoothing),
+            **clock_figures(state.clock),
+        }
+
+    def summary(self) -> dict[str, Any]:
+        return {"users": {f"user{self.parameters.user}": self._figures()}}
+
+    def diagnostics(self) -> dict[str, Any]:
+        reader = self.state.reader
+        return {
+            "updates": reader.accepted,
+            "updates_lost": reader.lost,
+            "updates_stale": reader.stale,
+            "refused_states": self.state.refused,
+            **self._figures(),
+        }
+
+    def warnings(self) -> list[str]:
+        reader = self.state.reader
+        if self.state.time - reader.heard_at < _SILENT_S:
+            return []
+        return ["the server has gone silent" if reader.started else "no word from the server yet"]

@@ -1,0 +1,139 @@
+"""The interpolator's two steps: show the server's bodies, and report back to it."""
+
+from dhve_core.jit import jit
+from dhve_core.messages.streams import (
+    RESTARTED,
+    STALE,
+    StreamHeader,
+    StreamReader,
+    read_header,
+    same_writer,
+    write_header,
+)
+from dhve_core.messages.world import BodyStates, UserReport
+from dhve_core.records import Record, Table
+from dhve_core.tick import Tick
+from dhve_core.vectors import clamp
+from dhve_interp._delivery import Receipts, note_receipt
+from dhve_interp.clocks import PeerClock, age_of, echo, forget, hear
+from dhve_interp.prediction import is_plausible, motion_of, write_motion
+from dhve_interp.tracks import Smoothing, Track, correct, rests_from, shown
+
+_MOST_LATENESS_S = 0.1
+
+
+class RemoteBody(Record):
+    track: Track
+    packet: int
+    """The number of the packet that last updated it."""
+    active: bool
+
+
+class InterpolatorState(Record):
+    updates: Table[BodyStates]
+    shown: Table[BodyStates]
+    touches: Table[UserReport]
+    reports: Table[UserReport]
+    reader: StreamReader
+    shown_writer: StreamHeader
+    report_writer: StreamHeader
+    receipts: Receipts
+    clock: PeerClock
+    smoothing: Smoothing
+    bodies: Table[RemoteBody]
+    """By index in the scene, up to the highest heard of."""
+    active: Table[int]
+    """The bodies whose shown state still changes."""
+    resting_cursor: int
+    refused: int
+    reported: int
+    time: float
+
+
+@jit
+def _lateness(clock: PeerClock, packet: BodyStates, tick: Tick) -> float:
+    """Return how much longer than usual a packet took, so that jitter does not shake a body."""
+    if clock.samples == 0 or clock.witnesses:
+        return 0.0
+    late = age_of(clock, packet.header.stamp_ns, tick) - clock.delay_in
+    return clamp(late, -_MOST_LATENESS_S, _MOST_LATENESS_S)
+
+
+@jit
+def _receive(state: InterpolatorState, packet: BodyStates, tick: Tick) -> None:
+    verdict = read_header(state.reader, packet.header, tick)
+    if not same_writer(packet.header, state.reader.newest):
+        return
+    if verdict == RESTARTED:
+        state.receipts.bits = 0
+        forget(state.clock)
+    if verdict != STALE:
+        hear(state.clock, packet.header.stamp_ns, packet.echo_stamp_ns, packet.echo_held_ns, tick)
+    # A packet that was overtaken may still hold the newest state of some of its bodies.
+    number = note_receipt(state.receipts, packet.header.sequence)
+    lateness = _lateness(state.clock, packet, tick)
+    for given in packet.bodies:
+        if given.body >= state.bodies.capacity or not is_plausible(given):
+            state.refused += 1
+            continue
+        state.bodies.resize(max(len(state.bodies), given.body + 1))
+        body = state.bodies[given.body]
+        if body.track.known and number <= body.packet:
+            continue
+        body.packet = number
+        correct(body.track, state.smoothing, motion_of(given), tick.time, lateness)
+        if not body.active:
+            body.active = True
+            state.active.append(given.body)
+
+
+@jit
+def _show(state: InterpolatorState, index: int) -> None:
+    batches = state.shown
+    if len(batches) == 0 or batches[len(batches) - 1].bodies.full:
+        batches.add()
+    motion = shown(state.bodies[index].track, state.smoothing, state.time)
+    write_motion(batches[len(batches) - 1].bodies.add(), index, motion)
+
+
+@jit
+def _show_resting(state: InterpolatorState) -> None:
+    """Fill the last batch with resting bodies in turn, for readers that started late."""
+    for _ in range(min(len(state.bodies), 32)):
+        index = state.resting_cursor
+        state.resting_cursor = (index + 1) % len(state.bodies)
+        if state.bodies[index].track.known and not state.bodies[index].active:
+            _show(state, index)
+            if state.shown[len(state.shown) - 1].bodies.full:
+                return
+
+
+@jit
+def show_bodies(state: InterpolatorState, tick: Tick) -> None:
+    state.time = tick.time
+    for packet in state.updates:
+        _receive(state, packet, tick)
+    for index in state.active:
+        _show(state, index)
+    _show_resting(state)
+    kept = 0
+    for index in state.active:
+        body = state.bodies[index]
+        body.active = tick.time < rests_from(body.track)
+        state.active[kept] = index
+        kept += body.active
+    state.active.resize(kept)
+    for batch in state.shown:
+        write_header(state.shown_writer, batch.header, tick)
+
+
+@jit
+def report_touch(state: InterpolatorState, tick: Tick) -> None:
+    for touch in state.touches:
+        state.reports.append(touch)
+        report, receipts = state.reports[0], state.receipts
+        write_header(state.report_writer, report.header, tick)
+        report.echo_stamp_ns, report.echo_held_ns = echo(state.clock, tick)
+        report.ack_epoch = state.reader.newest.epoch
+        report.ack_sequence, report.ack_bits = receipts.sequence, receipts.bits
+        state.reported += 1
