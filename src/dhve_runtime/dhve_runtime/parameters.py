@@ -20,17 +20,22 @@ class Parameters(pydantic.BaseModel):
     )
 
     @classmethod
-    def checked(cls, given: Mapping[str, Any], place: str) -> Self:
-        """Validate, or raise an `InputError` that starts with `place`."""
+    def checked(
+        cls, given: Mapping[str, Any], place: str, places: Mapping[str, str] | None = None
+    ) -> Self:
+        """Validate, or raise an `InputError` that starts with `place` or the value's own place."""
+        places = places or {}
         for name in given.keys() - cls.model_fields.keys():
-            raise InputError(f"{place}: {unknown_name('parameter', name, cls.model_fields)}")
+            problem = unknown_name("parameter", name, cls.model_fields)
+            raise InputError(f"{places.get(name, place)}: {problem}")
         try:
             return cls.model_validate(given)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             problem = first["msg"].removeprefix("Value error, ")
             if first["loc"]:
-                problem = f"{first['loc'][0]} is {first['input']!r}: {problem}"
+                name = str(first["loc"][0])
+                place, problem = places.get(name, place), f"{name} is {first['input']!r}: {problem}"
             raise InputError(f"{place}: {problem}") from None
 
     @classmethod

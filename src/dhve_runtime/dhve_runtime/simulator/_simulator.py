@@ -82,6 +82,7 @@ class Simulator:
     def run(self, seconds: float) -> None:
         """Advance by so many simulated seconds."""
         end = self._machine.ticks + round(seconds * self._rate_hz)
+        advance(self._machine, 0)  # so that a run of no length loads the loop
         while self._machine.ticks < end:
             timers = [timer for side in self._board.sides.values() for timer in side.timers]
             due_s = min([self.time + _LONGEST_STRETCH_S, *(timer.due_s for timer in timers)])
@@ -97,6 +98,13 @@ class Simulator:
     def summary(self) -> dict[str, Any]:
         """Return the nodes' merged figures so far."""
         return merged_summary(node.summary() for node in self.nodes.values())
+
+    def written_topics(self) -> set[str]:
+        """Return the streams that some node writes, and the documents on offer."""
+        sides = self._board.sides.values()
+        return {port.topic for part in self._running.values() for _, port, _ in part[1].outputs} | {
+            topic for side in sides for topic in side.latched
+        }
 
     def tap(
         self, topic: str, message: type[_Message], capacity: int = 100_000, **options: Any

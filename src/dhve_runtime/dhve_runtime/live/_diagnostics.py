@@ -1,0 +1,43 @@
+"""Loop, link and node statistics as `/diagnostics` entries."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+
+from dhve_runtime.node import Node
+
+_DROPS = ("wrong_size", "non_finite", "corrupt", "other_writer", "failed")
+_RATE_TOLERANCE = 0.01
+
+
+def _status(name: str, figures: Mapping[str, Any], warnings: list[str]) -> DiagnosticStatus:
+    flat = {}
+    for key, figure in figures.items():
+        nested = isinstance(figure, Mapping)
+        flat |= {f"{key}.{k}": v for k, v in figure.items()} if nested else {key: figure}
+    return DiagnosticStatus(
+        level=DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK,
+        name=name,
+        message="; ".join(warnings) or "OK",
+        hardware_id="dhve",
+        values=[
+            KeyValue(key=key, value=f"{figure:.6g}" if isinstance(figure, float) else str(figure))
+            for key, figure in flat.items()
+        ],
+    )
+
+
+def loop_status(name: str, figures: Mapping[str, Any], rate_hz: float) -> DiagnosticStatus:
+    slow = figures.get("rate_hz", rate_hz) < rate_hz * (1 - _RATE_TOLERANCE)
+    return _status(name, figures, [f"the loop is under {rate_hz:g} Hz"] if slow else [])
+
+
+def node_status(node: Node[Any]) -> DiagnosticStatus:
+    figures = node.diagnostics()
+    for stage in node.stages:
+        for direction, ports in (("in", stage.inputs), ("out", stage.outputs)):
+            for port in ports:
+                drops = {name: count for name in _DROPS if (count := getattr(port.counts, name))}
+                figures[f"{direction} {port.topic}"] = {"messages": port.counts.messages, **drops}
+    return _status(node.place.full_name, figures, node.warnings())

@@ -1,0 +1,61 @@
+"""Carry a document of any size in reliable chunks, named by its content's hash."""
+
+import array
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+from dhve_msgs.msg import DocumentChunk
+
+from dhve_core.errors import InputError
+from dhve_runtime.live._qos import DOCUMENT_READER, document_qos
+
+_CHUNK_BYTES = 60_000
+# Fast DDS keeps at most this many samples for a topic.
+_MOST_CHUNKS = 5000
+
+
+class DocumentWriter:
+    def __init__(self, ros_node: Any, topic: str) -> None:
+        self._ros_node, self._topic = ros_node, topic
+        self._publisher: Any = None
+
+    def write(self, document: bytes) -> None:
+        starts = range(0, max(len(document), 1), _CHUNK_BYTES)
+        if len(starts) > _MOST_CHUNKS:
+            limit_mb = _MOST_CHUNKS * _CHUNK_BYTES // 10**6
+            raise InputError(f"{self._topic} is over {limit_mb} MB; simplify its geometry")
+        if not self._publisher or self._publisher.qos_profile.depth != len(starts):
+            if self._publisher:
+                self._ros_node.destroy_publisher(self._publisher)
+            qos = document_qos(len(starts))
+            self._publisher = self._ros_node.create_publisher(DocumentChunk, self._topic, qos)
+        digest = hashlib.sha256(document).hexdigest()
+        for index, start in enumerate(starts):
+            data = array.array("B", document[start : start + _CHUNK_BYTES])
+            chunk = DocumentChunk(sha256=digest, index=index, count=len(starts), data=data)
+            self._publisher.publish(chunk)
+
+
+class DocumentReader:
+    def __init__(self, ros_node: Any, topic: str, callback: Callable[[bytes], None]) -> None:
+        self.topic = topic
+        self.delivered = ""
+        self._callback = callback
+        self._collecting = ""
+        self._chunks: dict[int, bytes] = {}
+        ros_node.create_subscription(DocumentChunk, topic, self._collect, DOCUMENT_READER)
+
+    def _collect(self, chunk: Any) -> None:
+        if chunk.sha256 == self.delivered or not chunk.index < chunk.count <= _MOST_CHUNKS:
+            return
+        if chunk.sha256 != self._collecting:
+            self._collecting, self._chunks = chunk.sha256, {}
+        self._chunks[chunk.index] = chunk.data.tobytes()
+        if len(self._chunks) < chunk.count:
+            return
+        document = b"".join(data for _, data in sorted(self._chunks.items()))
+        self._chunks = {}
+        if hashlib.sha256(document).hexdigest() == chunk.sha256:
+            self.delivered = chunk.sha256
+            self._callback(document)

@@ -1,0 +1,161 @@
+"""One process of a topology: its nodes' ROS shells around one real-time loop."""
+
+import contextlib
+import logging
+import os
+import secrets
+import time
+from collections.abc import Collection, Sequence
+from typing import Any, Self
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from dhve_runtime._assemble import Assembly
+from dhve_runtime.graph import ExecutorParameters, NodeSpec, ProcessSpec
+from dhve_runtime.live._diagnostics import loop_status, node_status
+from dhve_runtime.live._logs import RosLogHandler
+from dhve_runtime.live._parameters import declare_parameters, forward_changes
+from dhve_runtime.live._side import RosSide
+from dhve_runtime.live._ticker import Ticker
+from dhve_runtime.live._transport import Transport
+from dhve_runtime.node import Node, Place
+from dhve_runtime.reporting import WarningLog, merged_summary
+
+_DIAGNOSTICS_PERIOD_S = 1.0
+_THREAD_START_NS = 20_000_000
+
+
+class Executor:
+    """Builds a process's nodes; `start` begins the ticks and `spin` serves all that is beside them.
+
+    Use it as a context manager, so that the nodes are closed whatever happens.
+    """
+
+    def __init__(self, process: ProcessSpec, seed: int = 0, ros_args: Sequence[str] = ()) -> None:
+        self.process = process
+        self.nodes: list[Node[Any]] = []
+        self._sides: dict[Node[Any], RosSide] = {}
+        self._warnings = WarningLog()
+        with contextlib.ExitStack() as self._cleanup:
+            self._join_ros(ros_args)
+            self._build(seed)
+            self._cleanup = self._cleanup.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._cleanup.close()
+
+    def _join_ros(self, ros_args: Sequence[str]) -> None:
+        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        self._context = rclpy.Context()
+        rclpy.init(
+            args=list(ros_args),
+            context=self._context,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        self._cleanup.callback(self._context.try_shutdown)
+        self._spinner = SingleThreadedExecutor(context=self._context)
+        namespace, _, name = self.process.executor_name.rpartition("/")
+        # A `__node:=` or `__ns:=` argument is meant for the nodes, not for their executor.
+        renamed = any("__ns:=" in word or "__node:=" in word for word in ros_args)
+        self._own = self._ros_node(name, namespace, use_global_arguments=not renamed)
+        self._logs = RosLogHandler(self._own.get_logger())
+        logging.getLogger("dhve").setLevel(logging.INFO)
+        logging.getLogger("dhve").addHandler(self._logs)
+        self._cleanup.callback(logging.getLogger("dhve").removeHandler, self._logs)
+
+    def _ros_node(self, name: str, namespace: str, **options: Any) -> Any:
+        ros_node = rclpy.create_node(
+            name,
+            namespace=namespace,
+            context=self._context,
+            automatically_declare_parameters_from_overrides=True,
+            **options,
+        )
+        self._cleanup.callback(ros_node.destroy_node)
+        self._spinner.add_node(ros_node)
+        return ros_node
+
+    def _build(self, seed: int) -> None:
+        process = self.process
+        relaxed = {} if process.realtime else {"priority": 0, "lock_memory": False}
+        options = declare_parameters(self._own, ExecutorParameters, {**process.executor, **relaxed})
+        epoch = 1 + secrets.randbelow(2**32 - 1)
+        for spec in process.nodes:
+            self._add_node(spec, rate_hz=process.rate_hz, seed=seed, epoch=epoch, live=True)
+        self._transport = Transport()
+        assembly = Assembly(self.nodes, process.rate_hz, *self._transport.carriers)
+        for node, port, wire in assembly.outputs:
+            self._transport.advertise(self._sides[node].ros_node, port, wire)
+        for node, port, wire in assembly.inputs:
+            self._transport.subscribe(self._sides[node].ros_node, port, wire)
+        self._ticker = Ticker(assembly.schedule, options)
+        self._diagnostics = self._own.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._own.create_timer(_DIAGNOSTICS_PERIOD_S, self._publish_diagnostics)
+
+    def _add_node(self, spec: NodeSpec, **place: Any) -> None:
+        ros_node = self._ros_node(spec.name, spec.namespace)
+        parameters = declare_parameters(ros_node, spec.node_class.parameter_class, spec.parameters)
+        side = RosSide(ros_node)
+        where = Place(ros_node.get_name(), side, ros_node.get_namespace(), spec.remappings, **place)
+        node = spec.node_class(parameters, where)
+        forward_changes(ros_node, node.change_parameters)
+        self._logs.loggers[node.log.name] = ros_node.get_logger()
+        self._sides[node] = side
+        self.nodes.append(node)
+
+    def _publish_diagnostics(self) -> None:
+        self._warnings.log_new(self.nodes)
+        loop = loop_status(self.process.executor_name, self._ticker.figures(), self.process.rate_hz)
+        report = DiagnosticArray(status=[loop, *map(node_status, self.nodes)])
+        report.header.stamp = self._own.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+    def waiting_for(self, written: Collection[str]) -> list[str]:
+        """Return the topics among `written` that this process reads but cannot hear yet."""
+        streams = [
+            s.topic_name for s in self._transport.subscriptions if not s.get_publisher_count()
+        ]
+        documents = [r.topic for s in self._sides.values() for r in s.readers if not r.delivered]
+        return [topic for topic in streams + documents if topic in written]
+
+    def open(self) -> None:
+        """Let the nodes take hold of devices, files and ports."""
+        for node in self.nodes:
+            self._cleanup.callback(node.close)
+            node.start()
+        self._cleanup.callback(self._ticker.stop)
+
+    def start(self, start_ns: int = 0, duration_s: float | None = None) -> None:
+        """Tick from a time on the monotonic clock, or from now. Call `open` first."""
+        period_ns = round(1e9 / self.process.rate_hz)
+        soon_ns = (time.monotonic_ns() + _THREAD_START_NS) // period_ns * period_ns
+        self._ticker.start(start_ns or soon_ns, duration_s)
+        for node in self.nodes:
+            if node.drive(self._ticker.beat):
+                break
+        for side in self._sides.values():
+            side.begin()
+
+    @property
+    def ticking(self) -> bool:
+        """Whether the loop has started and not yet ended."""
+        return self._ticker.running
+
+    def spin(self, seconds: float) -> None:
+        """Serve parameters, services and timers for a while. Raises `RunError` if a step failed."""
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            self._spinner.spin_once(timeout_sec=left)
+        self._ticker.raise_failure()
+
+    def summary(self) -> dict[str, Any]:
+        """Return the nodes' and the loop's figures so far. It can be read after closing too."""
+        figures = self._ticker.figures() if self.process.realtime else {}
+        loops = {"loops": {self.process.name: figures}} if figures else {}
+        return merged_summary([loops, *(node.summary() for node in self.nodes)])

@@ -1,0 +1,119 @@
+"""The real-time loop: absolute deadlines, or a device's beats while they come."""
+
+from dhve_core.jit import jit
+from dhve_core.memory import address_of, call_c, exchange
+from dhve_core.records import Record, Table, local
+from dhve_runtime._schedule import (
+    CLOCK_MONOTONIC,
+    CLOCK_REALTIME,
+    Schedule,
+    Timespec,
+    read_clock,
+    run_tick,
+)
+
+_ABSOLUTE = 1
+# How many periods a device's beat may be overdue before the deadlines take over.
+_BEAT_GRACE = 5
+_LONGEST_SLEEP_NS = 50_000_000
+
+
+class LoopFigures(Record):
+    ticks: int
+    late_ticks: int
+    """Ticks that began more than a period after their deadline."""
+    skipped_ticks: int
+    first_ns: int
+    last_ns: int
+    period_errors: Table[int]
+    """How many ticks were off their period by each whole microsecond."""
+    worst_error_ns: int
+
+
+class Loop(Record):
+    ticking: int
+    """A lock that nobody waits for. It comes first, so its address is the record's."""
+    schedule: Schedule
+    figures: LoopFigures
+    clock_nanosleep: int
+    period_ns: int
+    catch_up_ns: int
+    deadline_ns: int
+    slot: int
+    """Periods since the start, skipped ones included."""
+    last_slot: int
+    driven: bool
+    stopping: bool
+    failed: bool
+
+
+@jit
+def sleep_until(clock_nanosleep: int, deadline_ns: int) -> None:
+    wake = local(Timespec)
+    wake.seconds, wake.nanoseconds = deadline_ns // 1_000_000_000, deadline_ns % 1_000_000_000
+    call_c(clock_nanosleep, CLOCK_MONOTONIC, _ABSOLUTE, address_of(wake), 0)
+
+
+@jit
+def _note_tick(figures: LoopFigures, now_ns: int, period_ns: int) -> None:
+    if figures.ticks == 0:
+        figures.first_ns = now_ns
+    else:
+        error_ns = abs(now_ns - figures.last_ns - period_ns)
+        figures.period_errors[min(error_ns // 1000, len(figures.period_errors) - 1)] += 1
+        figures.worst_error_ns = max(figures.worst_error_ns, error_ns)
+    figures.last_ns = now_ns
+    figures.ticks += 1
+
+
+@jit
+def _tick(loop: Loop, now_ns: int) -> None:
+    schedule, figures = loop.schedule, loop.figures
+    behind_ns = now_ns - loop.deadline_ns
+    figures.late_ticks += behind_ns > loop.period_ns
+    if behind_ns > loop.catch_up_ns:
+        skipped = behind_ns // loop.period_ns
+        figures.skipped_ticks += skipped
+        loop.slot += skipped
+        loop.deadline_ns += skipped * loop.period_ns
+    _note_tick(figures, now_ns, loop.period_ns)
+    stamp_ns = read_clock(schedule.clock_gettime, CLOCK_REALTIME)
+    run_tick(schedule, loop.slot * schedule.period, stamp_ns)
+    loop.slot += 1
+    loop.deadline_ns += loop.period_ns
+    if loop.slot >= loop.last_slot:
+        loop.stopping = True
+
+
+@jit
+def beat(loop: Loop) -> None:
+    """Run one tick for a device's scheduler."""
+    if exchange(address_of(loop), 1):
+        return
+    now_ns = read_clock(loop.schedule.clock_gettime, CLOCK_MONOTONIC)
+    begun = loop.figures.ticks > 0 or 0 < loop.deadline_ns <= now_ns
+    if begun and not loop.stopping:
+        loop.driven, loop.deadline_ns = True, now_ns
+        try:
+            _tick(loop, now_ns)
+        except Exception:
+            loop.failed = loop.stopping = True
+    exchange(address_of(loop), 0)
+
+
+@jit
+def run_loop(loop: Loop) -> None:
+    """Tick until `stopping`."""
+    while not loop.stopping:
+        now_ns = read_clock(loop.schedule.clock_gettime, CLOCK_MONOTONIC)
+        due_ns = loop.deadline_ns + loop.driven * _BEAT_GRACE * loop.period_ns
+        if now_ns < due_ns:
+            sleep_until(loop.clock_nanosleep, min(due_ns, now_ns + _LONGEST_SLEEP_NS))
+        elif exchange(address_of(loop), 1):
+            sleep_until(loop.clock_nanosleep, now_ns + loop.period_ns)
+        else:
+            # A beat may have run since the deadline was read.
+            if now_ns >= loop.deadline_ns and not loop.stopping:
+                loop.driven = False
+                _tick(loop, now_ns)
+            exchange(address_of(loop), 0)

@@ -1,0 +1,75 @@
+"""The live side channel: a node's timers, services, documents and slow topics, through rclpy."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter
+
+from dhve_core.errors import InputError
+from dhve_runtime._definitions import interface_class
+from dhve_runtime.live._documents import DocumentReader, DocumentWriter
+from dhve_runtime.live._qos import LATCHED, RELIABLE
+
+_DISCOVERY_S = 2.0
+
+
+class RosSide:
+    """One node's `SideChannel`. Its timers wait for `begin`, as the node waits for `start`."""
+
+    def __init__(self, ros_node: Any) -> None:
+        self.ros_node = ros_node
+        self.readers: list[DocumentReader] = []
+        self._writers: dict[str, DocumentWriter] = {}
+        self._clients: dict[str, Any] = {}
+        self._begun = False
+
+    def begin(self) -> None:
+        self._begun = True
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+        self.ros_node.create_timer(period_s, lambda: callback() if self._begun else None)
+
+    def serve(self, name: str, ros_type: str, callback: Callable[[Any], Mapping[str, Any]]) -> None:
+        service = interface_class(ros_type)
+        self.ros_node.create_service(
+            service, name, lambda request, _response: service.Response(**callback(request))
+        )
+
+    def offer(self, topic: str, document: bytes) -> None:
+        self._writers.setdefault(topic, DocumentWriter(self.ros_node, topic)).write(document)
+
+    def want(self, topic: str, callback: Callable[[bytes], None]) -> None:
+        self.readers.append(DocumentReader(self.ros_node, topic, callback))
+
+    def announcer(self, topic: str, ros_type: str, *, latched: bool) -> Callable[[Any], None]:
+        qos = LATCHED if latched else RELIABLE
+        publisher = self.ros_node.create_publisher(interface_class(ros_type), topic, qos)
+        announce: Callable[[Any], None] = publisher.publish
+        return announce
+
+    def listen(
+        self, topic: str, ros_type: str, callback: Callable[[Any], None], *, latched: bool
+    ) -> None:
+        qos = LATCHED if latched else RELIABLE
+        self.ros_node.create_subscription(interface_class(ros_type), topic, callback, qos)
+
+    def tune(self, node: str, changes: Mapping[str, Any]) -> None:
+        if node not in self._clients:
+            service = f"{node}/set_parameters_atomically"
+            self._clients[node] = self.ros_node.create_client(SetParametersAtomically, service)
+        if not self._clients[node].wait_for_service(_DISCOVERY_S):
+            raise InputError(f"no node {node} answers; check that it is running")
+        parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in changes.items()]
+        answer = self._clients[node].call_async(
+            SetParametersAtomically.Request(parameters=parameters)
+        )
+        answer.add_done_callback(self._report_refusal)
+
+    def _report_refusal(self, answer: Any) -> None:
+        if not answer.result().result.successful:
+            self.ros_node.get_logger().warning(answer.result().result.reason)
+
+    def stamp_ns(self) -> int:
+        return time.time_ns()

@@ -1,0 +1,108 @@
+"""Give every port a DDS endpoint, and the tick a way to use it."""
+
+import ctypes
+import logging
+from typing import Any
+
+from rclpy.callback_groups import CallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
+
+from dhve_core.memory import address_of, function_address, items_address, record_at
+from dhve_core.records import Table, UInt8
+from dhve_runtime._definitions import interface_class
+from dhve_runtime._ports import accept_bytes, admits
+from dhve_runtime._schedule import Carry, TableHeader, Wire
+from dhve_runtime.live._qos import stream_qos
+from dhve_runtime.live._rcl import EXTRA_TAKES, Rcl, prepare, publish_all, take_all
+from dhve_runtime.stages import Port
+
+# The largest UDP datagram, so that the middleware has no reason to grow the buffer in a tick.
+_INCOMING_BYTES = 65536
+
+
+class _Allocator(ctypes.Structure):
+    _fields_ = [("members", ctypes.c_void_p * 5)]
+
+
+class _NeverSpun(CallbackGroup):  # type: ignore[misc]
+    """Keeps a subscription out of rclpy's executor, since the tick takes its messages."""
+
+    def can_execute(self, _entity: Any) -> bool:
+        return False
+
+
+def _bind(rcl: Rcl) -> None:
+    # Looking through rclpy's own extension finds the very libraries that it uses.
+    library = ctypes.CDLL(rclpy_implementation.__file__)
+    rcl.take = function_address(library, "rcl_take_serialized_message")
+    rcl.publish = function_address(library, "rcl_publish_serialized_message")
+    rcl.reset_error = function_address(library, "rcutils_reset_error")
+    library.rcutils_get_default_allocator.restype = _Allocator
+    allocator = library.rcutils_get_default_allocator()
+    for message, size in ((rcl.incoming, _INCOMING_BYTES), (rcl.outgoing, 0)):
+        where = ctypes.c_void_p(address_of(message))
+        if library.rcutils_uint8_array_init(where, ctypes.c_size_t(size), ctypes.byref(allocator)):
+            raise OSError("rcutils_uint8_array_init failed")
+
+
+class Transport:
+    """The DDS endpoints of one executor."""
+
+    def __init__(self) -> None:
+        self._rcl = Rcl()
+        self._endpoints: dict[int, Any] = {}
+        self._never_spun = _NeverSpun()
+        self.subscriptions: list[Any] = []
+        try:
+            _bind(self._rcl)
+        except (AttributeError, OSError) as error:
+            logging.getLogger("dhve").warning(
+                "cannot call rcl directly (%s); using rclpy's raw calls, which hold the GIL", error
+            )
+            self.carriers = Carry(Transport._take_raw, self), Carry(Transport._publish_raw, self)
+        else:
+            self.carriers = Carry(take_all, self._rcl), Carry(publish_all, self._rcl)
+
+    def subscribe(self, ros_node: Any, port: Port, wire: Wire) -> None:
+        # Writers share one history, so another writer must not push the chosen one's sample out.
+        depth = port.table.capacity + (EXTRA_TAKES if port.exclusive else 0)
+        subscription = ros_node.create_subscription(
+            interface_class(port.ros_type),
+            port.topic,
+            lambda _message: None,
+            stream_qos(depth),
+            callback_group=self._never_spun,
+            raw=True,
+        )
+        self.subscriptions.append(subscription)
+        self._attach(wire, subscription)
+
+    def advertise(self, ros_node: Any, port: Port, wire: Wire) -> None:
+        qos = stream_qos(port.table.capacity)
+        self._attach(
+            wire, ros_node.create_publisher(interface_class(port.ros_type), port.topic, qos)
+        )
+        if not wire.serialized and wire.codec.most_bytes > self._rcl.encoded.capacity:
+            self._rcl.encoded = Table(UInt8, wire.codec.most_bytes)
+
+    def _attach(self, wire: Wire, endpoint: Any) -> None:
+        wire.endpoint = endpoint.handle.pointer
+        self._endpoints[wire.endpoint] = endpoint
+
+    def _take_raw(self, wire: Wire) -> None:
+        subscription = self._endpoints[wire.endpoint]
+        for _ in range(subscription.qos_profile.depth):
+            if not (taken := subscription.handle.take_message(subscription.msg_type, True)):
+                return
+            if admits(wire, hash(repr(taken[1].get("publisher_gid")))):
+                data = Table(UInt8, len(taken[0]))
+                data.assign(taken[0])
+                accept_bytes(wire, items_address(data), len(data))
+
+    def _publish_raw(self, wire: Wire) -> None:
+        outgoing = self._rcl.outgoing
+        for index in range(record_at(TableHeader, wire.table).length):
+            prepare(self._rcl, wire, index)
+            self._endpoints[wire.endpoint].publish(
+                ctypes.string_at(outgoing.buffer, outgoing.length)
+            )

@@ -1,0 +1,53 @@
+"""Ask Linux for what a real-time thread wants, and say what it granted."""
+
+import contextlib
+import ctypes
+import os
+import resource
+import signal
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+_SET_PARENT_DEATH_SIGNAL, _SET_NAME, _SET_TIMER_SLACK = 1, 15, 29
+_LOCK_CURRENT, _LOCK_FUTURE, _LOCK_ON_FAULT = 1, 2, 4
+
+
+def _prctl(option: int, argument: int | bytes) -> None:
+    libc.prctl(
+        option, argument if isinstance(argument, bytes) else ctypes.c_ulong(argument), 0, 0, 0
+    )
+
+
+def name_thread(name: str) -> None:
+    """Set the name that `ps` and `top` show for the calling thread."""
+    _prctl(_SET_NAME, name.encode()[:15])
+
+
+def end_with_parent(parent: int) -> None:
+    """Have SIGTERM sent to this process when its parent dies, however that happens."""
+    _prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
+    if os.getppid() != parent:
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def favour_thread(priority: int, cpu: int = -1) -> dict[str, bool]:
+    """Give the calling thread exact timers and, where permitted, priority and a core."""
+    _prctl(_SET_TIMER_SLACK, 1)
+    granted = {"priority": False, "pinned": False}
+    if priority > 0:
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
+            granted["priority"] = True
+    if cpu >= 0:
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, {cpu})
+            granted["pinned"] = True
+    return granted
+
+
+def lock_memory() -> bool:
+    """Keep every page that has been touched in memory, if permitted."""
+    # Under a limit, locking future pages would make a later allocation fail.
+    unlimited = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY
+    flags = _LOCK_CURRENT | _LOCK_ON_FAULT | (_LOCK_FUTURE if unlimited else 0)
+    return bool(libc.mlockall(flags) == 0)
