@@ -6,6 +6,7 @@
   <maintainer email="maintainers@users.noreply.dhve.example">Dhve maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>dhve_netem</exec_depend>
   <exec_depend>dhve_bringup</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
