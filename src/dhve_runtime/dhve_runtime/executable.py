@@ -40,7 +40,7 @@ def _serve(process: ProcessSpec) -> int:
 
 
 def main() -> int:
-    """`dhve_executor KIND...` runs nodes in one loop; a launch file describes them in a variable."""
+    """`dhve_executor KIND...` runs nodes in one loop; launch files pass them in a variable."""
     if description := os.environ.get(PROCESS_VARIABLE):
         end_with_parent(os.getppid())
         return _serve(ProcessSpec.from_json(description))

@@ -78,8 +78,8 @@ class Stage:
 
         It keeps the newest `depth` messages, oldest first: 1 is *latest*, more is *drain all*.
         Messages that are short, corrupt, wrong-sized or not finite are counted and never appear.
-        Give `ros_type` with a serialised record such as `Packet`. An `exclusive` port takes from one
-        writer until that has been silent for 100 ms.
+        Give `ros_type` with a serialised record such as `Packet`. An `exclusive` port takes from
+        one writer until that has been silent for 100 ms.
         """
         return self._add(self.inputs, topic, message, depth, ros_type, exclusive)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from dhve_core.figures import flattened
 from dhve_runtime.node import Node
 
 _DROPS = ("wrong_size", "non_finite", "corrupt", "other_writer", "failed")
@@ -12,10 +13,6 @@ _RATE_TOLERANCE = 0.01
 
 
 def _status(name: str, figures: Mapping[str, Any], warnings: list[str]) -> DiagnosticStatus:
-    flat = {}
-    for key, figure in figures.items():
-        nested = isinstance(figure, Mapping)
-        flat |= {f"{key}.{k}": v for k, v in figure.items()} if nested else {key: figure}
     return DiagnosticStatus(
         level=DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK,
         name=name,
@@ -23,7 +20,7 @@ def _status(name: str, figures: Mapping[str, Any], warnings: list[str]) -> Diagn
         hardware_id="dhve",
         values=[
             KeyValue(key=key, value=f"{figure:.6g}" if isinstance(figure, float) else str(figure))
-            for key, figure in flat.items()
+            for key, figure in flattened(figures).items()
         ],
     )
 

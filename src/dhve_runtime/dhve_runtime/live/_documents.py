@@ -5,9 +5,8 @@ import hashlib
 from collections.abc import Callable
 from typing import Any
 
-from dhve_msgs.msg import DocumentChunk
-
 from dhve_core.errors import InputError
+from dhve_msgs.msg import DocumentChunk
 from dhve_runtime.live._qos import DOCUMENT_READER, document_qos
 
 _CHUNK_BYTES = 60_000

@@ -13,7 +13,9 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from dhve_core.figures import merged
 from dhve_runtime._assemble import Assembly
+from dhve_runtime._warnings import WarningLog
 from dhve_runtime.graph import ExecutorParameters, NodeSpec, ProcessSpec
 from dhve_runtime.live._diagnostics import loop_status, node_status
 from dhve_runtime.live._logs import RosLogHandler
@@ -22,7 +24,6 @@ from dhve_runtime.live._side import RosSide
 from dhve_runtime.live._ticker import Ticker
 from dhve_runtime.live._transport import Transport
 from dhve_runtime.node import Node, Place
-from dhve_runtime.reporting import WarningLog, merged_summary
 
 _DIAGNOSTICS_PERIOD_S = 1.0
 _THREAD_START_NS = 20_000_000
@@ -39,10 +40,13 @@ class Executor:
         self.nodes: list[Node[Any]] = []
         self._sides: dict[Node[Any], RosSide] = {}
         self._warnings = WarningLog()
-        with contextlib.ExitStack() as self._cleanup:
+        self._cleanup = contextlib.ExitStack()
+        try:
             self._join_ros(ros_args)
             self._build(seed)
-            self._cleanup = self._cleanup.pop_all()
+        except BaseException:
+            self._cleanup.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -158,4 +162,4 @@ class Executor:
         """Return the nodes' and the loop's figures so far. It can be read after closing too."""
         figures = self._ticker.figures() if self.process.realtime else {}
         loops = {"loops": {self.process.name: figures}} if figures else {}
-        return merged_summary([loops, *(node.summary() for node in self.nodes)])
+        return merged([loops, *(node.summary() for node in self.nodes)])

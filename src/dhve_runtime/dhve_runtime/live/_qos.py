@@ -10,7 +10,7 @@ DOCUMENT_READER = QoSProfile(
 
 
 def stream_qos(depth: int = 1) -> QoSProfile:
-    """Best effort and keep-last: a late sample is worth nothing, and no reader holds a writer up."""
+    """Best effort and keep-last: a late sample is worthless, and no reader holds a writer up."""
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 

@@ -95,7 +95,7 @@ class Transport:
             if not (taken := subscription.handle.take_message(subscription.msg_type, True)):
                 return
             if admits(wire, hash(repr(taken[1].get("publisher_gid")))):
-                data = Table(UInt8, len(taken[0]))
+                data: Table[int] = Table(UInt8, len(taken[0]))
                 data.assign(taken[0])
                 accept_bytes(wire, items_address(data), len(data))
 

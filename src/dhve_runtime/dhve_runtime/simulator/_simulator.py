@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 from dhve_core.errors import InputError, unknown_name
+from dhve_core.figures import merged
 from dhve_core.records import Record, Table, UInt8
 from dhve_runtime._assemble import Assembly
 from dhve_runtime._definitions import interface_class
 from dhve_runtime._schedule import Carry, Wire
+from dhve_runtime._warnings import WarningLog
 from dhve_runtime.graph import ProcessSpec
 from dhve_runtime.node import Node, Place
 from dhve_runtime.parameters import Parameters
-from dhve_runtime.reporting import WarningLog, merged_summary
 from dhve_runtime.simulator._kernels import (
     HostClock,
     Machine,
@@ -97,7 +98,7 @@ class Simulator:
 
     def summary(self) -> dict[str, Any]:
         """Return the nodes' merged figures so far."""
-        return merged_summary(node.summary() for node in self.nodes.values())
+        return merged(node.summary() for node in self.nodes.values())
 
     def written_topics(self) -> set[str]:
         """Return the streams that some node writes, and the documents on offer."""

@@ -1,19 +1,9 @@
-"""Gather what nodes say about themselves."""
+"""Log what nodes say is wrong."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from dhve_runtime.node import Node
-
-
-def merged_summary(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """Merge nested dictionaries by key; for the same figure the later part wins."""
-    merged: dict[str, Any] = {}
-    for part in parts:
-        for key, value in part.items():
-            nested = isinstance(value, Mapping)
-            merged[key] = merged_summary([merged.get(key, {}), value]) if nested else value
-    return merged
 
 
 class WarningLog:

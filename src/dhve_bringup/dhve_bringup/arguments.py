@@ -1,0 +1,106 @@
+"""The groups of `name:=value` arguments that topologies are made from.
+
+An argument left at `None` leaves its node's parameter to `config/`.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from dhve_core.errors import InputError
+from dhve_runtime.parameters import Parameters, parameter
+
+MOST_USERS = 256
+
+
+def parse_arguments(words: Iterable[str]) -> dict[str, str]:
+    """Read `name:=value` words."""
+    arguments: dict[str, str] = {}
+    for word in words:
+        name, separator, value = word.partition(":=")
+        if not separator or not name:
+            mended = word.replace("=", ":=", 1) if "=" in word[1:] and not separator else ""
+            raise InputError(f"'{word}' is not an argument; write {mended or 'name:=value'}")
+        if arguments.setdefault(name, value) != value:
+            raise InputError(
+                f"{name} is given twice, as '{arguments[name]}' and '{value}'; keep one"
+            )
+    return arguments
+
+
+class Arguments(Parameters):
+    """What every topology takes."""
+
+    seed: int = parameter(0, "Seed of every random number in the run", ge=0)
+    rate_hz: float = parameter(1000.0, "Ticks per second of the haptic loops", ge=10.0, le=20_000.0)
+    config: str = parameter("", "A ROS parameter file, read over the shipped config/dhve.yaml")
+
+    def given(self, group: type["Arguments"]) -> dict[str, Any]:
+        """Return those of a group's own arguments that have a value."""
+        values = {name: getattr(self, name) for name in group.__annotations__}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+class SceneArguments(Arguments):
+    """What there is to touch."""
+
+    scene: str | None = parameter(
+        None, "A shipped scene's name or a YAML file; shared_cube if unset"
+    )
+    mesh: str | None = parameter(None, "One mesh file to touch, instead of a scene")
+    mesh_units: str | None = parameter(None, "m, mm, cm, in, or fit to the workspace")
+
+
+class UsersArgument(Arguments):
+    """How many take part."""
+
+    users: int | None = parameter(
+        None,
+        "Number of users; as many as the devices or the scene has if unset",
+        ge=1,
+        le=MOST_USERS,
+    )
+
+
+class DeviceArguments(Arguments):
+    """What each user holds."""
+
+    device: str = parameter("sim", "sim, trace, openhaptics, ...; a comma list gives one per user")
+    device_pose: str = parameter(
+        "",
+        "Where a workspace sits: x,y,z or x,y,z,qx,qy,qz,qw, with ';' between users; "
+        "the scene's if unset",
+    )
+
+
+class TraceArguments(Arguments):
+    """The recorded motion of `device:=trace`."""
+
+    trace: str | None = parameter(None, "A table of recorded motion, centred on the workspace")
+    trace_scale: float | None = parameter(None, "Metres per unit of the trace", gt=0.0)
+    trace_columns: str | None = parameter(None, "The trace's x, y and z columns, as MP_x,MP_y,MP_z")
+    trace_time_units: str | None = parameter(None, "s or ms, unless the column's name says")
+
+
+class NetworkArguments(Arguments):
+    """The emulated link."""
+
+    network: str | None = parameter(
+        None, "none, local, ubc, ncsu, italy, a YAML profile, or a file of one-way delays in ms"
+    )
+    delay_ms: float | None = parameter(None, "One-way delay, over the network's", ge=0.0)
+    jitter_ms: float | None = parameter(None, "The delay's standard deviation", ge=0.0)
+    loss: float | None = parameter(None, "Fraction of packets lost each way", ge=0.0, le=1.0)
+
+
+class TrafficArguments(Arguments):
+    """When the server sends an update."""
+
+    traffic: str | None = parameter(None, "none, dead_reckoning, perceptual, or a plug-in")
+    weber: float | None = parameter(None, "The perceptual rule's Weber fraction", ge=0.0)
+
+
+class InterpolationArguments(Arguments):
+    """How a site takes an update in."""
+
+    interpolation: str | None = parameter(None, "none, linear, hermite, blending, or a plug-in")
+    interval_ms: str | None = parameter(None, "How long a correction takes: a number, or adaptive")

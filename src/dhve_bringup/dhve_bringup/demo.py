@@ -1,0 +1,5 @@
+"""What the demo runs, for the command line, benchmarks and tests alike."""
+
+DEMO_TOPOLOGY = "client_server"
+DEMO_ARGUMENTS = {"scene": "shared_cube", "users": "2", "network": "ncsu"}
+DEMO_SECONDS = 15.0

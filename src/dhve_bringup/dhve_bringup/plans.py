@@ -1,0 +1,53 @@
+"""A topology is described once; its plan feeds `ros2 launch`, `dhve run` and `dhve sim`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dhve_bringup._settings import Settings
+from dhve_bringup.arguments import Arguments
+from dhve_core.errors import InputError, unknown_name
+from dhve_core.plugins import load_plugin
+from dhve_runtime.graph import ProcessSpec
+
+
+@dataclass(frozen=True)
+class Topology:
+    """Register one in the `dhve.topologies` entry points."""
+
+    description: str
+    arguments: type[Arguments]
+    processes: Callable[[Any], Sequence[ProcessSpec]]
+    """Takes an instance of `arguments`. The simulator runs the processes in this order."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A topology with every parameter settled."""
+
+    topology: str
+    arguments: Arguments
+    processes: Sequence[ProcessSpec]
+
+    @property
+    def seed(self) -> int:
+        """The seed of every random number in the run."""
+        return self.arguments.seed
+
+
+def load_topology(name: str) -> Topology:
+    """Find a topology by name."""
+    topology: Topology = load_plugin("topologies", name)
+    return topology
+
+
+def make_plan(topology: str, given: Mapping[str, Any]) -> Plan:
+    """Check the arguments, or raise `InputError`. A name with a dot is `node.parameter`."""
+    described = load_topology(topology)
+    named = {name: value for name, value in given.items() if "." not in name}
+    for name in named.keys() - described.arguments.model_fields.keys():
+        problem = unknown_name("argument", name, described.arguments.model_fields)
+        raise InputError(f"{topology}: {problem}")
+    arguments = described.arguments.checked(named, topology)
+    settings = Settings(arguments.config, {k: v for k, v in given.items() if k not in named})
+    return Plan(topology, arguments, settings.applied(described.processes(arguments)))

@@ -1,0 +1,1 @@
+"""The shipped topologies, and the parts that they share."""

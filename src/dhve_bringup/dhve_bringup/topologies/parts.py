@@ -1,0 +1,102 @@
+"""Nodes that several topologies have."""
+
+import json
+import math
+from typing import Any
+
+from dhve_bringup.arguments import (
+    DeviceArguments,
+    NetworkArguments,
+    SceneArguments,
+    TraceArguments,
+)
+from dhve_core.errors import InputError
+from dhve_core.messages.world import BodyStates, UserReport
+from dhve_physics.scene import Scene, choose_scene
+from dhve_runtime.graph import NodeSpec
+
+DEFAULT_SCENE = "shared_cube"
+
+
+def scene_parameters(arguments: SceneArguments, default: str = DEFAULT_SCENE) -> dict[str, Any]:
+    """Return the parameters that tell a node which scene to load."""
+    if arguments.scene and arguments.mesh:
+        raise InputError("scene and mesh are both given; keep one")
+    if arguments.mesh_units and not arguments.mesh:
+        raise InputError("mesh_units is given without a mesh; add mesh:=FILE")
+    return arguments.given(SceneArguments) or {"scene": default}
+
+
+def scene_of(arguments: SceneArguments, default: str = DEFAULT_SCENE) -> Scene:
+    """Read the scene that the arguments name."""
+    return choose_scene(**{"scene": "", **scene_parameters(arguments, default)})
+
+
+def count_users(wanted: int | None, arguments: DeviceArguments, scene: Scene) -> int:
+    """Return `wanted`, or else how many devices are listed, or else how many the scene seats."""
+    listed = arguments.device.count(",") + 1
+    return wanted or (listed if listed > 1 else max(1, len(scene.users)))
+
+
+def _for_user(name: str, text: str, separator: str, user: int, users: int) -> str:
+    entries = [entry.strip() for entry in text.split(separator)]
+    if len(entries) not in (1, users):
+        raise InputError(f"{name} lists {len(entries)} for {users} user(s); give one, or one each")
+    return entries[(user - 1) % len(entries)]
+
+
+def _parse_pose(text: str) -> list[float]:
+    try:
+        numbers = [float(word) for word in text.strip("[]()").split(",")]
+    except ValueError:
+        numbers = []
+    if len(numbers) not in (3, 7) or not all(map(math.isfinite, numbers)):
+        raise InputError(f"device_pose is '{text}'; write x,y,z or x,y,z,qx,qy,qz,qw, in metres")
+    return numbers if len(numbers) == 7 else [*numbers, 0.0, 0.0, 0.0, 1.0]
+
+
+def driver_node(arguments: DeviceArguments, scene: Scene, user: int, users: int) -> NodeSpec:
+    """Return one user's driver. With `users` of 1, lists in the arguments are this user's alone."""
+    seat = scene.user(user)
+    pose = _for_user("device_pose", arguments.device_pose, ";", user, users)
+    parameters: dict[str, Any] = {
+        "device": _for_user("device", arguments.device, ",", user, users),
+        "device_pose": _parse_pose(pose) if pose else list(seat.device_pose),
+        "axes": seat.axes,
+        "hand": json.dumps(seat.hand) if seat.hand else "",
+        "target": scene.target.model_dump_json() if scene.target else "",
+        "bodies": scene.body_names,
+    }
+    if isinstance(arguments, TraceArguments):
+        parameters |= arguments.given(TraceArguments)
+        if arguments.trace and "trace" not in arguments.device:
+            raise InputError("trace is given but no device replays it; add device:=trace")
+    return NodeSpec("driver", "driver", f"/user{user}", parameters)
+
+
+def emulator_node(
+    arguments: NetworkArguments, name: str, topic: str, ros_type: str, direction: str
+) -> NodeSpec:
+    """Return an emulator that delivers on `topic` what is written to `sent(topic)`."""
+    namespace = "/" + topic.split("/")[1]
+    parameters = {"ros_type": ros_type, "direction": direction, **arguments.given(NetworkArguments)}
+    return NodeSpec("emulator", name, namespace, parameters, {"in": sent(topic), "out": topic})
+
+
+def sent(topic: str) -> str:
+    """Return where a link topic's writer publishes when an emulator is in between."""
+    return f"{topic}_sent"
+
+
+def link_emulators(arguments: NetworkArguments, user: int) -> list[NodeSpec]:
+    """Return the emulators of both directions between a site and its server."""
+    link = f"/user{user}/link"
+    return [
+        emulator_node(arguments, "uplink", f"{link}/up", UserReport.ROS_TYPE, "up"),
+        emulator_node(arguments, "downlink", f"{link}/down", BodyStates.ROS_TYPE, "down"),
+    ]
+
+
+def monitor_node(scene: Scene, users: int) -> NodeSpec:
+    """Return the node that compares `users` users' shown bodies with the true ones."""
+    return NodeSpec("monitor", "monitor", "/dhve", {"users": users, "bodies": len(scene.bodies)})

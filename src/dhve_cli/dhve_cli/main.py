@@ -1,0 +1,53 @@
+"""The `dhve` command. Only the verb that is asked for is imported."""
+
+import ast
+import importlib
+import logging
+import os
+import sys
+from pathlib import Path
+
+from dhve_core.errors import InputError, RunError, unknown_name
+
+_VERBS = {path.stem: path for path in sorted(Path(__file__).parent.glob("verbs/[a-z]*.py"))}
+_INTERRUPTED = 130
+
+
+def _usage() -> str:
+    lines = ["Usage: dhve VERB ...", "", "Shared touch over real networks, for ROS 2.", ""]
+    for name, path in _VERBS.items():
+        summary = ast.get_docstring(ast.parse(path.read_text(encoding="utf-8"))) or ""
+        lines.append(f"  {name:<12}{summary.splitlines()[0]}")
+    return "\n".join([*lines, "", "'dhve VERB --help' says more."])
+
+
+def _run_verb(name: str, words: list[str]) -> None:
+    if name not in _VERBS:
+        raise InputError(unknown_name("verb", name, _VERBS))
+    import typer
+
+    verb = importlib.import_module(f"dhve_cli.verbs.{name}")
+    if not (app := getattr(verb, "app", None)):
+        app = typer.Typer(add_completion=False, rich_markup_mode=None)
+        app.command(help=verb.__doc__)(verb.command)
+    typer.main.get_command(app).main(words, f"dhve {name}", help_option_names=["-h", "--help"])
+
+
+def main() -> int:
+    """Return 0 when done, 2 for bad input and 1 for a failure while running."""
+    # Idle BLAS threads would take cores from the loops, and a process with threads cannot fork.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    logging.getLogger("dhve").setLevel(logging.INFO)
+    words = sys.argv[1:]
+    try:
+        if not words or words[0] in ("-h", "--help"):
+            print(_usage())
+        else:
+            _run_verb(words[0], words[1:])
+    except (InputError, RunError) as error:
+        print(f"dhve: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0

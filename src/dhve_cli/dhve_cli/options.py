@@ -1,0 +1,51 @@
+"""Arguments and options that several verbs take."""
+
+import math
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dhve_core.errors import InputError
+
+
+def _check_duration(seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise InputError(f"--duration is {seconds}; give a positive number of seconds")
+    return seconds
+
+
+def _check_writable(file: str | None) -> str | None:
+    # Now, and not after a long run whose figures would be lost.
+    if file not in (None, "-"):
+        path = Path(str(file))
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise InputError(
+                f"--json {file}: cannot be written; name a file in a folder that exists"
+            )
+    return file
+
+
+TopologyName = Annotated[
+    str, typer.Argument(metavar="TOPOLOGY", help="'dhve parameters' lists the topologies.")
+]
+Words = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[NAME:=VALUE]...",
+        help="Arguments, or NODE.PARAMETER:=VALUE. 'dhve parameters TOPOLOGY' lists both.",
+    ),
+]
+Duration = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="How long to run.", callback=_check_duration)
+]
+JsonFile = Annotated[
+    str | None,
+    typer.Option(
+        "--json",
+        metavar="FILE",
+        help="Write the figures as JSON; '-' for standard output.",
+        callback=_check_writable,
+    ),
+]

@@ -1,0 +1,54 @@
+import fcntl
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# The first example of a test may compile kernels, so no example has a deadline.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# Linux's ephemeral ports begin after domain 101's.
+_DOMAINS = range(30, 102)
+
+
+@pytest.fixture
+def domain(monkeypatch):
+    """A DDS domain on this machine that no other running test has."""
+    for number in _DOMAINS:
+        with (Path(tempfile.gettempdir()) / f"dhve-test-domain-{number}").open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                continue
+            monkeypatch.setenv("ROS_DOMAIN_ID", str(number))
+            monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+            monkeypatch.delenv("ROS_STATIC_PEERS", raising=False)
+            yield number
+            return
+    pytest.fail("every test domain is taken")
+
+
+@pytest.fixture
+def ros(domain):
+    """A plain rclpy node in the test's domain."""
+    from support.ros import Outsider
+
+    outsider = Outsider()
+    yield outsider
+    outsider.close()
+
+
+@pytest.fixture
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the evaluation data is not beside this checkout")
+    return folder
