@@ -1,0 +1,184 @@
+"""Group the bodies that touch, and solve each group alone: cost then grows with the bodies."""
+
+from dhve_core.jit import jit
+from dhve_core.records import Table
+from dhve_core.vectors import ZERO, dot, norm
+from dhve_physics.constraints import Island
+from dhve_physics.contacts import SLOP_M
+from dhve_physics.dynamics._motion import foresee
+from dhve_physics.dynamics._pairs import IMPACT_M_PER_S, mobility
+from dhve_physics.dynamics.state import NONE, SIMULATED, Dynamics, Motion, Spring, wake
+from dhve_physics.solvers.impulse import CONVERGED_M_PER_S, relax_normal
+
+_SLEEP_AFTER_S = 0.5
+_SEPARATING_SWEEPS = 20
+_SEPARATED_PER_STEP = 0.5
+
+
+@jit
+def _root(motions: Table[Motion], body: int) -> int:
+    while motions[body].root != body:
+        motions[body].root = motions[motions[body].root].root
+        body = motions[body].root
+    return body
+
+
+@jit
+def find_islands(dynamics: Dynamics) -> None:
+    motions = dynamics.motions
+    for index, motion in enumerate(motions):
+        motion.root, motion.next_member = index, NONE
+    for pair in dynamics.pairs:
+        if motions[pair.b].control == SIMULATED:
+            one, other = _root(motions, pair.a), _root(motions, pair.b)
+            motions[max(one, other)].root = min(one, other)
+    for index in range(len(motions) - 1, -1, -1):
+        root = _root(motions, index)
+        if root != index:
+            motions[index].next_member = motions[root].next_member
+            motions[root].next_member = index
+
+
+@jit
+def _wake_together(dynamics: Dynamics, root: int) -> bool:
+    """Wake a whole island if any of it is awake. Returns whether it is."""
+    member = root
+    while member != NONE and dynamics.motions[member].asleep:
+        member = dynamics.motions[member].next_member
+    if member == NONE:
+        return False
+    member = root
+    while member != NONE:
+        if dynamics.motions[member].asleep:
+            wake(dynamics, member)
+            foresee(dynamics, member)
+        member = dynamics.motions[member].next_member
+    return True
+
+
+@jit
+def _add_spring_constraint(dynamics: Dynamics, body: int, spring: Spring) -> None:
+    """λ/dt = |force| + stiffness·dt·(anchor's speed − point's speed), solved for the point's."""
+    at, dt, force = dynamics.island.constraints.add(), dynamics.dt, norm(spring.force)
+    at.a, at.b, at.normal = body, len(dynamics.motions), spring.force / force
+    at.arm_a = spring.point - dynamics.world.bodies[body].pose.position
+    at.gap = -force / spring.stiffness
+    at.least_speed = dot(spring.anchor_velocity, at.normal) - at.gap / dt
+    at.compliance, at.impulse = 1.0 / (spring.stiffness * dt * dt), force * dt
+    yielding = mobility(dynamics.movers[at.a], dynamics.movers[at.b], at, at.normal)
+    at.normal_mass = 1.0 / (dot(yielding, at.normal) + at.compliance)
+
+
+@jit
+def _gather(dynamics: Dynamics, root: int) -> None:
+    island = dynamics.island
+    island.constraints.clear()
+    island.dt, island.started_overlapped, island.keeps_overlap = dynamics.dt, False, False
+    member = root
+    while member != NONE:
+        motion, mover = dynamics.motions[member], dynamics.movers[member]
+        mover.velocity, mover.spin = motion.free_velocity, motion.free_spin
+        link = motion.first_spring
+        while link != NONE:
+            _add_spring_constraint(dynamics, member, dynamics.springs[link])
+            link = dynamics.springs[link].next
+        link = motion.first_pair
+        while link != NONE:
+            pair = dynamics.pairs[link]
+            island.started_overlapped |= pair.started_overlapped
+            for index in range(pair.first, pair.first + pair.count):
+                island.constraints.append(dynamics.constraints[index])
+            link = pair.next
+        member = motion.next_member
+
+
+@jit
+def _store_impulses(dynamics: Dynamics, root: int) -> None:
+    """Copy the answer back, in the order of `_gather`."""
+    solved, jolted = dynamics.island.constraints, False
+    for at in solved:
+        jolted |= at.impulse > 0.0 and at.approach > IMPACT_M_PER_S
+    member, place = root, 0
+    while member != NONE:
+        link = dynamics.motions[member].first_pair
+        while link != NONE:
+            pair = dynamics.pairs[link]
+            pair.jolted = jolted
+            while solved[place].compliance > 0.0:
+                place += 1
+            for index in range(pair.first, pair.first + pair.count):
+                at = dynamics.constraints[index]
+                at.impulse, at.rub = solved[place].impulse, solved[place].rub
+                place += 1
+            link = pair.next
+        member = dynamics.motions[member].next_member
+
+
+@jit
+def _separate(island: Island, fastest: float) -> None:
+    """Change the movers' velocities so that no gap closes past zero and overlaps shrink."""
+    for at in island.constraints:
+        excess = max(-at.gap - SLOP_M / 2, 0.0) * _SEPARATED_PER_STEP
+        at.least_speed = min((excess - max(at.gap, 0.0)) / island.dt, fastest)
+        at.impulse = 0.0
+    for _ in range(_SEPARATING_SWEEPS):
+        largest = 0.0
+        for at in island.constraints:
+            if at.compliance == 0.0:
+                largest = max(largest, relax_normal(island.movers[at.a], island.movers[at.b], at))
+        if largest < CONVERGED_M_PER_S:
+            break
+
+
+@jit
+def _plan_moves(dynamics: Dynamics, root: int) -> None:
+    """Set each member's shift and turn. Leaving an overlap adds to these, never to a velocity."""
+    island, share, dt = dynamics.island, dynamics.new_velocity_share, dynamics.dt
+    member = root
+    while member != NONE:
+        # For now the mover holds the velocity of travel, and the motion the one to end with.
+        body, motion = dynamics.world.bodies[member], dynamics.motions[member]
+        mover = dynamics.movers[member]
+        motion.shift, motion.turn = mover.velocity, mover.spin
+        mover.velocity = mover.velocity * share + body.linear_velocity * (1.0 - share)
+        mover.spin = mover.spin * share + body.angular_velocity * (1.0 - share)
+        member = motion.next_member
+    may_overlap = share != 1.0
+    for at in island.constraints:
+        may_overlap |= at.gap < -SLOP_M and at.compliance == 0.0
+    if may_overlap and not island.keeps_overlap:
+        _separate(island, dynamics.separation_speed)
+    member = root
+    while member != NONE:
+        motion, mover = dynamics.motions[member], dynamics.movers[member]
+        motion.shift, mover.velocity = mover.velocity * dt, motion.shift
+        motion.turn, mover.spin = mover.spin * dt, motion.turn
+        member = motion.next_member
+
+
+@jit
+def solve_islands(dynamics: Dynamics) -> None:
+    for root, motion in enumerate(dynamics.motions):
+        if motion.control == SIMULATED and motion.root == root and _wake_together(dynamics, root):
+            _gather(dynamics, root)
+            if len(dynamics.island.constraints) and not dynamics.solver(dynamics.island):
+                dynamics.over_budget = True
+            _store_impulses(dynamics, root)
+            _plan_moves(dynamics, root)
+
+
+@jit
+def lull_islands(dynamics: Dynamics) -> None:
+    """Put to sleep each island whose members have all been still for a while."""
+    for root, motion in enumerate(dynamics.motions):
+        if motion.control != SIMULATED or motion.root != root or motion.asleep:
+            continue
+        member = root
+        while member != NONE and dynamics.motions[member].still_s > _SLEEP_AFTER_S:
+            member = dynamics.motions[member].next_member
+        member = root if member == NONE else NONE
+        while member != NONE:
+            body, mover = dynamics.world.bodies[member], dynamics.movers[member]
+            body.linear_velocity = body.angular_velocity = mover.velocity = mover.spin = ZERO
+            dynamics.motions[member].asleep = True
+            member = dynamics.motions[member].next_member

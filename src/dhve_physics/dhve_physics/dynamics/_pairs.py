@@ -1,0 +1,200 @@
+"""Find the bodies within reach of each other, and turn their contacts into constraints."""
+
+import math
+
+from dhve_core.jit import jit
+from dhve_core.vectors import ZERO, Vec3, cross, dot, is_finite, norm, perpendicular
+from dhve_physics.constraints import Constraint, Mover, tangential, velocity_change
+from dhve_physics.contacts import SLOP_M, Contact
+from dhve_physics.dynamics._motion import foresee, is_active
+from dhve_physics.dynamics.state import (
+    CARRIED,
+    IGNORED,
+    NONE,
+    SIMULATED,
+    Dynamics,
+    Motion,
+    Pair,
+    wake,
+)
+from dhve_physics.events import SLIDING_M_PER_S
+from dhve_physics.world import velocity_at
+
+IMPACT_M_PER_S = 0.02
+"""A slower approach does not rebound."""
+# A point that yields less than this share of its bodies' mobility is held by their locks.
+_LOCKED_SHARE = 1e-9
+
+
+@jit
+def mobility(a: Mover, b: Mover, at: Constraint, direction: Vec3) -> Vec3:
+    """Return what a unit impulse at a constraint adds to its relative velocity."""
+    change = velocity_change(a, at.arm_a, direction, at.arm_a)
+    return change if b.fixed else change + velocity_change(b, at.arm_b, direction, at.arm_b)
+
+
+@jit
+def _set_masses(a: Mover, b: Mover, at: Constraint) -> None:
+    u = perpendicular(at.normal)
+    v = cross(at.normal, u)
+    along_u = mobility(a, b, at, u)
+    uu, uv, vv = dot(along_u, u), dot(along_u, v), dot(mobility(a, b, at, v), v)
+    lightest = (uu + vv) / 2 + math.sqrt(((uu - vv) / 2) ** 2 + uv**2)
+    normal = dot(mobility(a, b, at, at.normal), at.normal)
+    locked = _LOCKED_SHARE * (normal + lightest)
+    at.normal_mass = 1.0 / normal if normal > locked else 0.0
+    at.tangent_mass = 1.0 / lightest if lightest > locked and at.friction > 0.0 else 0.0
+
+
+@jit
+def _add_constraint(dynamics: Dynamics, pair: Pair, contact: Contact) -> None:
+    world = dynamics.world
+    a, b = world.bodies[pair.a], world.bodies[pair.b]
+    at = dynamics.constraints.add()
+    at.a, at.b, at.normal, at.gap = pair.a, pair.b, contact.normal, contact.gap
+    # Each arm ends on its own body's surface, so that a rolling radius is the true one.
+    half_gap = contact.normal * (contact.gap / 2)
+    at.arm_a = contact.point + half_gap - a.pose.position
+    at.arm_b = contact.point - half_gap - b.pose.position
+    velocity = velocity_at(a, contact.point + half_gap) - velocity_at(b, contact.point - half_gap)
+    at.approach = -dot(velocity, at.normal)
+    at.least_speed = -max(at.gap, 0.0) / dynamics.dt
+
+    first, second = world.materials[a.material], world.materials[b.material]
+    if norm(tangential(velocity, at.normal)) < SLIDING_M_PER_S:
+        at.friction = math.sqrt(first.static_friction * second.static_friction)
+    else:
+        at.friction = math.sqrt(first.dynamic_friction * second.dynamic_friction)
+    at.restitution = max(first.restitution, second.restitution)
+    _set_masses(dynamics.movers[pair.a], dynamics.movers[pair.b], at)
+    pair.count += 1
+
+
+@jit
+def _nearest_alike(dynamics: Dynamics, pair: Pair, old: Constraint) -> int:
+    nearest, least = NONE, math.inf
+    for index in range(pair.first, pair.first + pair.count):
+        at = dynamics.constraints[index]
+        apart = at.arm_a - old.arm_a
+        if dot(apart, apart) < least and dot(at.normal, old.normal) > 0.9 and at.normal_mass > 0.0:
+            nearest, least = index, dot(apart, apart)
+    return nearest
+
+
+@jit
+def _inherit(dynamics: Dynamics, pair: Pair, earlier: Pair) -> None:
+    """Hand the last step's impulses on, and turn its impacts into rebounds.
+
+    An impact takes two steps: one lands the body exactly on the surface, and the next sends it off.
+    """
+    for index in range(earlier.first, earlier.first + earlier.count):
+        old = dynamics.earlier_constraints[index]
+        heir = _nearest_alike(dynamics, pair, old) if old.impulse > 0.0 else NONE
+        if heir == NONE:
+            continue
+        at = dynamics.constraints[heir]
+        if not earlier.jolted and is_finite(old.rub * old.impulse):
+            at.impulse += old.impulse
+            at.rub += tangential(old.rub, at.normal) if at.tangent_mass > 0.0 else ZERO
+        landed = old.approach > IMPACT_M_PER_S and old.least_speed <= 0.0
+        if landed and at.restitution > 0.0 and at.approach > -IMPACT_M_PER_S / 2:
+            at.least_speed = at.restitution * old.approach
+
+
+@jit
+def _detect(dynamics: Dynamics, pair: Pair) -> float:
+    """Add a pair's constraints. Returns the narrowest gap."""
+    margin = dynamics.motions[pair.a].reach + dynamics.motions[pair.b].reach
+    dynamics.contacts.clear()
+    dynamics.detector(dynamics.world, pair.a, pair.b, margin, dynamics.contacts)
+    narrowest = math.inf
+    for contact in dynamics.contacts:
+        if dynamics.constraints.full:
+            dynamics.out_of_room = True
+        elif is_finite(contact.point + contact.normal * contact.gap):
+            _add_constraint(dynamics, pair, contact)
+            narrowest = min(narrowest, contact.gap)
+    return narrowest
+
+
+@jit
+def _keep(dynamics: Dynamics, pair: Pair, earlier: Pair) -> None:
+    """A sleeping pair keeps its constraints: they tie its island together and restart it."""
+    for index in range(earlier.first, earlier.first + earlier.count):
+        if not dynamics.constraints.full:
+            dynamics.constraints.append(dynamics.earlier_constraints[index])
+            pair.count += 1
+
+
+@jit
+def _add_pair(dynamics: Dynamics, a: int, b: int) -> None:
+    if dynamics.pairs.full:
+        dynamics.out_of_room = True
+        return
+    motion, pair = dynamics.motions[a], dynamics.pairs.add()
+    pair.a, pair.b, pair.first = a, b, len(dynamics.constraints)
+    found = motion.first_earlier_pair
+    while found != NONE and dynamics.earlier_pairs[found].b != b:
+        found = dynamics.earlier_pairs[found].next
+    if dynamics.motions[b].control == CARRIED:
+        asleep = motion.asleep
+        wake(dynamics, a)
+        if asleep:
+            foresee(dynamics, a)
+    if is_active(dynamics, a) or is_active(dynamics, b):
+        overlaps = _detect(dynamics, pair) < -SLOP_M
+        pair.started_overlapped = overlaps and (
+            found == NONE or dynamics.earlier_pairs[found].started_overlapped
+        )
+        if found != NONE:
+            _inherit(dynamics, pair, dynamics.earlier_pairs[found])
+    elif found != NONE:
+        _keep(dynamics, pair, dynamics.earlier_pairs[found])
+    if pair.count == 0:
+        dynamics.pairs.pop()
+        return
+    pair.next, motion.first_pair = motion.first_pair, len(dynamics.pairs) - 1
+    if found != NONE:
+        pair.touch = dynamics.earlier_pairs[found].touch
+        dynamics.earlier_pairs[found].renewed = True
+
+
+@jit
+def _boxes_meet(a: Motion, b: Motion) -> bool:
+    over, under = a.high - b.low, b.high - a.low
+    return min(over.x, over.y, over.z, under.x, under.y, under.z) >= 0.0
+
+
+@jit
+def _sort(dynamics: Dynamics) -> None:
+    """Insertion sort, which takes one pass while the order hardly changes."""
+    order, motions, axis = dynamics.sweep_order, dynamics.motions, dynamics.sweep_axis
+    for end in range(1, len(order)):
+        body, place = order[end], end
+        while place > 0 and motions[order[place - 1]].low[axis] > motions[body].low[axis]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = body
+
+
+@jit
+def find_pairs(dynamics: Dynamics) -> None:
+    """Sweep the bodies' boxes along one axis, and detect the contacts of those that meet."""
+    order, motions, axis = dynamics.sweep_order, dynamics.motions, dynamics.sweep_axis
+    dynamics.pairs.clear()
+    dynamics.constraints.clear()
+    for motion in motions:
+        motion.first_pair = NONE
+    _sort(dynamics)
+    for place, one in enumerate(order):
+        end = motions[one].high[axis]
+        for later in range(place + 1, len(order)):
+            other = order[later]
+            if motions[other].low[axis] > end:
+                break
+            if _boxes_meet(motions[one], motions[other]):
+                a, b = max(one, other), min(one, other)
+                if motions[a].control != SIMULATED:
+                    a, b = b, a
+                if motions[a].control == SIMULATED and motions[b].control != IGNORED:
+                    _add_pair(dynamics, a, b)

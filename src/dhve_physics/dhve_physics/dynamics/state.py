@@ -1,0 +1,171 @@
+"""What the world step keeps from one step to the next, and the ways to act on its bodies."""
+
+from dhve_core.jit import jit
+from dhve_core.records import Record, Table
+from dhve_core.vectors import Vec3, is_finite, norm
+from dhve_physics.constraints import Constraint, Island, Mover, Solver
+from dhve_physics.contacts import Contact, Detector
+from dhve_physics.events import Touch
+from dhve_physics.world import Body, World
+
+NONE = -1
+"""Ends a linked list."""
+
+SIMULATED, CARRIED, IGNORED, STATIC = 0, 1, 2, 3
+"""A body's `control`. A carried body's owner sets its pose and velocity, and simulated bodies meet
+it as a moving wall. An ignored body is not moved, and touches nothing."""
+
+
+class Motion(Record):
+    """What the step knows of one body besides its `Body`."""
+
+    control: int
+    user: int
+    """Who holds it, for contact events; or 0."""
+    asleep: bool
+    still_s: float
+    force: Vec3
+    torque: Vec3
+    """Added since the last step."""
+    free_velocity: Vec3
+    free_spin: Vec3
+    """What this step's velocities would be without contacts and springs."""
+    shift: Vec3
+    turn: Vec3
+    """This step's motion."""
+    reach: float
+    """How far round the body contacts are sought."""
+    low: Vec3
+    high: Vec3
+    """A box round the body and its reach."""
+    first_pair: int = NONE
+    first_earlier_pair: int = NONE
+    first_spring: int = NONE
+    root: int
+    next_member: int = NONE
+    """An island is listed from its root, the member with the lowest index."""
+
+
+class Pair(Record):
+    """Two bodies within reach of each other. `a` is simulated, and lists the pair."""
+
+    a: int
+    b: int
+    next: int = NONE
+    first: int
+    count: int
+    """Its range in the table of constraints."""
+    started_overlapped: bool
+    jolted: bool
+    """Its impulses come from an impact, and so are no guess for the next step's."""
+    renewed: bool
+    """Whether the step after found the pair again."""
+    touch: Touch
+
+
+class Spring(Record):
+    """One step's pull of a spring on a point of a body."""
+
+    next: int
+    point: Vec3
+    force: Vec3
+    stiffness: float
+    anchor_velocity: Vec3
+
+
+class Counts(Record):
+    """Steps in all, and those in which something went wrong."""
+
+    steps: int
+    over_budget: int
+    out_of_room: int
+    not_finite: int
+
+
+class Dynamics(Record):
+    """A world in motion. Made by `build_dynamics`; the step changes `world.bodies`."""
+
+    world: World
+    start: Table[Body]
+    detector: Detector
+    solver: Solver
+    new_velocity_share: float
+    """The integrator: a body travels at this blend of its new velocity and its old."""
+    tolerance: float
+    separation_speed: float
+    may_sleep: bool
+
+    motions: Table[Motion]
+    movers: Table[Mover]
+    """One for each body, and last a fixed one that springs pull against."""
+    springs: Table[Spring]
+    pairs: Table[Pair]
+    constraints: Table[Constraint]
+    earlier_pairs: Table[Pair]
+    earlier_constraints: Table[Constraint]
+    sweep_axis: int
+    sweep_order: Table[int]
+    contacts: Table[Contact]
+    island: Island
+
+    dt: float
+    awake: int
+    disturbed: bool = True
+    """Something outside the step has changed a body, so all are looked at afresh."""
+    at_rest: bool
+    """The last step found everything asleep, and did nothing."""
+    over_budget: bool
+    out_of_room: bool
+    counts: Counts
+
+
+@jit
+def wake(dynamics: Dynamics, body: int) -> None:
+    """Wake a body; those that it touches follow."""
+    motion = dynamics.motions[body]
+    if motion.asleep:
+        dynamics.awake += 1
+    motion.asleep, motion.still_s = False, 0.0
+
+
+@jit
+def add_wrench(dynamics: Dynamics, body: int, force: Vec3, torque: Vec3) -> None:
+    """Push a body at its centre of mass, in world axes, for the next step only."""
+    motion = dynamics.motions[body]
+    usable = is_finite(force) and is_finite(torque) and norm(force) + norm(torque) > 0.0
+    if motion.control == SIMULATED and usable:
+        motion.force += force
+        motion.torque += torque
+        wake(dynamics, body)
+
+
+@jit
+def add_spring(
+    dynamics: Dynamics, body: int, point: Vec3, force: Vec3, stiffness: float, anchor_velocity: Vec3
+) -> None:
+    """Pull on a point of a body for the next step, by a spring that now exerts `force`.
+
+    The spring is solved with the contacts, at the stretch that it has when the step ends. Unlike a
+    wrench it is therefore stable however stiff it is, however light the body or long the step.
+    """
+    motion = dynamics.motions[body]
+    usable = is_finite(point + force + anchor_velocity) and norm(force) > 1e-12 and stiffness > 0.0
+    if motion.control != SIMULATED or not usable:
+        return
+    if dynamics.springs.full:
+        dynamics.out_of_room = True
+        return
+    spring = dynamics.springs.add()
+    spring.point, spring.force = point, force
+    spring.stiffness, spring.anchor_velocity = stiffness, anchor_velocity
+    spring.next, motion.first_spring = motion.first_spring, len(dynamics.springs) - 1
+    wake(dynamics, body)
+
+
+@jit
+def set_control(dynamics: Dynamics, body: int, control: int, user: int) -> None:
+    """Make a movable body `SIMULATED`, `CARRIED` or `IGNORED`, held by a user or by none (0)."""
+    motion = dynamics.motions[body]
+    if motion.control != STATIC:
+        dynamics.disturbed |= control != motion.control
+        motion.control, motion.user = control, user
