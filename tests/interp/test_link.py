@@ -226,7 +226,7 @@ def test_jitter_does_not_shake_a_steady_motion():
     with link(up={"delay_ms": 50}, down={"delay_ms": 50, "jitter_ms": 10}) as simulator:
         put(simulator, 0, 0.0, speed=0.1)
         simulator.run(20)
-        tap = simulator.tap("/user1/shown", BodyStates, rate_hz=20)
+        tap = simulator.tap("/user1/shown", BodyStates, depth=1, rate_hz=20)
         simulator.run(20)
         x = np.array([batch.bodies[0].position.x for batch in tap.drain()[1]])
         assert np.std(x - 0.1 * np.arange(len(x)) / 20) < 0.5 * 0.1 * 0.010

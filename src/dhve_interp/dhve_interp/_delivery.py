@@ -10,6 +10,7 @@ from dhve_core.records import Capacity, Record, Table
 # 62 of the message's 64 bits, so that shifts never reach the sign.
 _WINDOW = 62
 FLIGHTS = 512
+_FIRST_TIMEOUT_S, _LEAST_MARGIN_S, _LONGEST_TIMEOUT_S = 0.5, 0.01, 2.0
 
 
 class Receipts(Record):
@@ -45,8 +46,14 @@ class Flights(Record):
     ring: Table[Flight]
     sent: int
     settled: int
+    first: int
+    """The first packet since the user last arrived."""
     ack_sequence: int
     ack_bits: int
+    timed: bool
+    ack_time: float
+    ack_deviation: float
+    backoff: float = 1.0
 
 
 @jit
@@ -60,12 +67,38 @@ def launch(flights: Flights, packet: BodyStates, time: float) -> None:
 
 
 @jit
-def acknowledge(flights: Flights, report: UserReport) -> None:
+def _time_acknowledgement(flights: Flights, took: float) -> None:
+    """Smooth as TCP does (RFC 6298)."""
+    if not flights.timed:
+        flights.timed, flights.ack_time, flights.ack_deviation = True, took, took / 4
+    flights.ack_deviation += (abs(took - flights.ack_time) - flights.ack_deviation) / 4
+    flights.ack_time += (took - flights.ack_time) / 8
+    flights.backoff = 1.0
+
+
+@jit
+def timeout(flights: Flights) -> float:
+    usual = flights.ack_time + max(4 * flights.ack_deviation, _LEAST_MARGIN_S)
+    return min(flights.backoff * (usual if flights.timed else _FIRST_TIMEOUT_S), _LONGEST_TIMEOUT_S)
+
+
+@jit
+def start_over(flights: Flights) -> None:
+    """Stop waiting for what was sent while the user was away."""
+    flights.first = flights.settled = flights.sent
+    flights.backoff = 1.0
+
+
+@jit
+def acknowledge(flights: Flights, report: UserReport, time: float) -> None:
     if report.ack_sequence == flights.ack_sequence and report.ack_bits == flights.ack_bits:
         return
     flights.ack_sequence, flights.ack_bits = report.ack_sequence, report.ack_bits
     last = flights.sent - 1
     newest = last - sequence_gap(flights.ring[last % FLIGHTS].sequence, report.ack_sequence)
-    for number in range(max(newest - _WINDOW + 1, flights.settled), min(newest, last) + 1):
-        if report.ack_bits >> (newest - number) & 1:
-            flights.ring[number % FLIGHTS].arrived = True
+    oldest = max(newest - _WINDOW + 1, flights.sent - FLIGHTS, flights.first)
+    for number in range(oldest, min(newest, last) + 1):
+        flight = flights.ring[number % FLIGHTS]
+        if report.ack_bits >> (newest - number) & 1 and not flight.arrived:
+            flight.arrived = True
+            _time_acknowledgement(flights, min(time - flight.sent_at, _LONGEST_TIMEOUT_S))

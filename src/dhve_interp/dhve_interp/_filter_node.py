@@ -45,6 +45,9 @@ class FilterParameters(Parameters):
     view_packet_rate: float = parameter(
         200.0, "Most packets/s to a user for bodies that are only seen", ge=1.0, tunable=True
     )
+    adaptive_budget: bool = parameter(
+        True, "Send fewer packets while the path to a user is congested", tunable=True
+    )
     heartbeat_s: float = parameter(
         1.0, "Longest time without a packet to a user", ge=0.001, le=2.0, tunable=True
     )
@@ -100,6 +103,8 @@ class Filter(Node[FilterParameters]):
         state.policy, state.paced = policy, policy.paced
         state.heartbeat, state.sight = given.heartbeat_s, given.sight_m
         state.view_packet_rate = given.view_packet_rate
+        for client in state.clients:
+            client.budget.enabled = given.adaptive_budget and policy.paced
 
     def _joined(self) -> dict[str, Client]:
         clients = enumerate(self.state.clients, 1)
@@ -122,6 +127,8 @@ class Filter(Node[FilterParameters]):
                 "updates": client.flights.sent,
                 "updates_unacknowledged": client.lost,
                 "heartbeats": client.heartbeats,
+                "budget_packets_per_s": client.budget.rate,
+                "budget_cuts": client.budget.cuts,
                 "reports": client.reader.accepted,
                 "reports_lost": client.reader.lost,
                 "reports_stale": client.reader.stale,

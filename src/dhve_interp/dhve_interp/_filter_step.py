@@ -19,7 +19,8 @@ from dhve_core.messages.world import BODIES_PER_BATCH, NO_BODY, BodyStates, User
 from dhve_core.records import Record, Table, local
 from dhve_core.tick import Tick
 from dhve_core.vectors import norm
-from dhve_interp._delivery import FLIGHTS, Flights, acknowledge, launch
+from dhve_interp._delivery import FLIGHTS, Flights, acknowledge, launch, start_over, timeout
+from dhve_interp.budgets import Budget, adapt, can_send, refill
 from dhve_interp.clocks import PeerClock, echo, forget, hear
 from dhve_interp.prediction import (
     AT_REST,
@@ -35,9 +36,10 @@ from dhve_interp.traffic_policies import TrafficPolicy, View
 ABSENT_S = 3.0
 SWEEP_S = 0.02
 _BURST = 16.0
+_BODY_COST = 0.43  # each further body, in bytes on the wire, against a packet of one
+_FULL_COST = 1.0 + _BODY_COST * (BODIES_PER_BATCH - 1)
 _RENEWAL_S = 0.8 * EXTRAPOLATION_S
 _VISIBLE_SPEED = 1e-3  # m/s and rad/s
-_FIRST_TIMEOUT_S, _LEAST_MARGIN_S, _LONGEST_TIMEOUT_S = 0.5, 0.01, 2.0
 
 
 class Body(Record):
@@ -62,11 +64,11 @@ class Client(Record):
     writer: StreamHeader
     reader: StreamReader
     clock: PeerClock
+    budget: Budget
     report: UserReport
     present: bool
     copies: Table[Copy]
     flights: Flights
-    backoff: float = 1.0
     last_touched: int = NO_BODY
     nearest: int = NO_BODY
     sweep_at: float
@@ -129,13 +131,15 @@ def _read_reports(client: Client, tick: Tick) -> None:
             forget(client.clock)
         if verdict == RESTARTED or not client.present:
             _owe_everything(client)
-            client.flights.settled, client.backoff = client.flights.sent, 1.0
+            start_over(client.flights)
         client.report, client.present = report, True
         if report.touched_body != NO_BODY:
             client.last_touched = report.touched_body
-        hear(client.clock, report.header.stamp_ns, report.echo_stamp_ns, report.echo_held_ns, tick)
+        echo_ns = report.echo_stamp_ns
+        if hear(client.clock, report.header.stamp_ns, echo_ns, report.echo_held_ns, tick):
+            adapt(client.budget, client.clock, echo_ns, tick.time)
         if report.ack_epoch == client.writer.epoch:
-            acknowledge(client.flights, report)
+            acknowledge(client.flights, report, tick.time)
     if tick.time - client.reader.heard_at > ABSENT_S:
         client.present = False
 
@@ -143,23 +147,21 @@ def _read_reports(client: Client, tick: Tick) -> None:
 @jit
 def _settle_flights(client: Client, tick: Tick) -> None:
     """Owe again whatever was last sent in a packet whose acknowledgement is overdue."""
-    flights, clock = client.flights, client.clock
-    usual = clock.round_trip + max(4 * clock.jitter, _LEAST_MARGIN_S)
-    timeout = min(
-        client.backoff * (usual if clock.samples else _FIRST_TIMEOUT_S), _LONGEST_TIMEOUT_S
-    )
+    flights, patience = client.flights, timeout(client.flights)
     while flights.settled < flights.sent:
         flight = flights.ring[flights.settled % FLIGHTS]
         has_room = flights.sent - flights.settled + client.packets.capacity <= FLIGHTS
         if flight.arrived:
-            client.backoff = 1.0
-        elif tick.time - flight.sent_at < timeout and has_room:
+            client.budget.arrived += 1
+        elif tick.time - flight.sent_at < patience and has_room:
             break
         elif client.present:
             client.lost += 1
             # Only silence slows the resends: a user who is heard is losing packets by chance.
             if client.reader.heard_at < flight.sent_at:
-                client.backoff = min(2 * client.backoff, 256.0)
+                flights.backoff = min(2 * flights.backoff, 256.0)
+            else:
+                client.budget.lost += 1
             for index in flight.bodies:
                 if client.copies[index].packet == flights.settled:
                     client.copies[index].owed = True
@@ -226,7 +228,9 @@ def _find_nearest(state: FilterState, client: Client) -> None:
 @jit
 def _sweep(state: FilterState, client: Client) -> None:
     """Check every body, going on from where the last sweep ran out of packets."""
-    client.view_credit = min(client.view_credit + state.view_packet_rate * SWEEP_S, _BURST)
+    affordable = client.budget.rate / _FULL_COST
+    earned = min(state.view_packet_rate, affordable) * SWEEP_S
+    client.view_credit = min(client.view_credit + earned, _BURST, 1.0 + 2 * affordable * SWEEP_S)
     for _ in range(len(state.bodies)):
         if _is_due(state, client, client.sweep_cursor):
             if state.paced and not _has_room(client):
@@ -252,9 +256,11 @@ def _beat(state: FilterState, client: Client) -> None:
 
 @jit
 def _choose(state: FilterState, client: Client) -> None:
-    for index in (client.last_touched, client.report.held_body, client.nearest):
-        if _is_due(state, client, index):
-            _send(state, client, index)
+    if can_send(client.budget):
+        for index in (client.last_touched, client.report.held_body, client.nearest):
+            if _is_due(state, client, index):
+                _send(state, client, index)
+        client.budget.credit -= len(client.packets)
     if state.time >= client.sweep_at:
         client.sweep_at += SWEEP_S * (1 + (state.time - client.sweep_at) // SWEEP_S)
         _find_nearest(state, client)
@@ -270,6 +276,7 @@ def filter_updates(state: FilterState, tick: Tick) -> None:
     for client in state.clients:
         _read_reports(client, tick)
         _settle_flights(client, tick)
+        refill(client.budget, tick.dt)
         if client.present:
             _choose(state, client)
         if len(client.packets) == 0 and tick.time - client.sent_at >= state.heartbeat:
@@ -279,3 +286,4 @@ def filter_updates(state: FilterState, tick: Tick) -> None:
             packet.echo_stamp_ns, packet.echo_held_ns = echo(client.clock, tick)
             launch(client.flights, packet, tick.time)
             client.sent_at = tick.time
+            client.budget.spent += 1.0 + _BODY_COST * (len(packet.bodies) - 1)

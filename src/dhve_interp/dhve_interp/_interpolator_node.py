@@ -4,8 +4,10 @@ from typing import Any
 
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_core.records import Table
+from dhve_interp._deadband import KEEP_ALIVE_S
 from dhve_interp._interpolator_step import InterpolatorState, RemoteBody, report_touch, show_bodies
 from dhve_interp._limits import MOST_BATCHES, MOST_BODIES
+from dhve_interp.budgets import Budget
 from dhve_interp.clocks import clock_figures
 from dhve_interp.smoothing import set_smoothing, smoothing_figures
 from dhve_interp.tracks import Smoothing
@@ -27,6 +29,16 @@ class InterpolatorParameters(Parameters):
     shortest_interval_ms: float = parameter(
         20.0, "The least that the adaptive interval can be", gt=0.0, le=1000.0, tunable=True
     )
+    device_weber: float = parameter(
+        0.0,
+        "Deadband of the reports, as a share of the force; 0 reports every tick",
+        ge=0.0,
+        le=1.0,
+        tunable=True,
+    )
+    adaptive_budget: bool = parameter(
+        True, "Send fewer reports while the path to the server is congested", tunable=True
+    )
 
 
 class InterpolatorNode(Node[InterpolatorParameters]):
@@ -42,6 +54,7 @@ class InterpolatorNode(Node[InterpolatorParameters]):
             shown_writer=self.stream_writer(self.parameters.user),
             report_writer=self.stream_writer(self.parameters.user),
             smoothing=Smoothing(),
+            budget=Budget(floor=1 / KEEP_ALIVE_S),
             bodies=Table(RemoteBody, MOST_BODIES),
             active=Table(int, MOST_BODIES),
         )
@@ -53,6 +66,8 @@ class InterpolatorNode(Node[InterpolatorParameters]):
         given, smoothing = self.parameters, self.state.smoothing
         set_smoothing(smoothing, given.interpolation, given.interval_ms)
         smoothing.shortest_interval = given.shortest_interval_ms / 1000
+        self.state.deadband.weber = given.device_weber
+        self.state.budget.enabled = given.adaptive_budget
 
     def _figures(self) -> dict[str, Any]:
         state = self.state
@@ -72,6 +87,8 @@ class InterpolatorNode(Node[InterpolatorParameters]):
             "updates_lost": reader.lost,
             "updates_stale": reader.stale,
             "refused_states": self.state.refused,
+            "budget_packets_per_s": self.state.budget.rate,
+            "budget_cuts": self.state.budget.cuts,
             **self._figures(),
         }
 

@@ -14,7 +14,9 @@ from dhve_core.messages.world import BodyStates, UserReport
 from dhve_core.records import Record, Table
 from dhve_core.tick import Tick
 from dhve_core.vectors import clamp
+from dhve_interp._deadband import Deadband, is_due, note_sent
 from dhve_interp._delivery import Receipts, note_receipt
+from dhve_interp.budgets import Budget, adapt, can_send, refill
 from dhve_interp.clocks import PeerClock, age_of, echo, forget, hear
 from dhve_interp.prediction import is_plausible, motion_of, write_motion
 from dhve_interp.tracks import Smoothing, Track, correct, rests_from, shown
@@ -39,6 +41,8 @@ class InterpolatorState(Record):
     report_writer: StreamHeader
     receipts: Receipts
     clock: PeerClock
+    deadband: Deadband
+    budget: Budget
     smoothing: Smoothing
     bodies: Table[RemoteBody]
     """By index in the scene, up to the highest heard of."""
@@ -67,8 +71,9 @@ def _receive(state: InterpolatorState, packet: BodyStates, tick: Tick) -> None:
     if verdict == RESTARTED:
         state.receipts.bits = 0
         forget(state.clock)
-    if verdict != STALE:
-        hear(state.clock, packet.header.stamp_ns, packet.echo_stamp_ns, packet.echo_held_ns, tick)
+    stamp_ns, echo_ns = packet.header.stamp_ns, packet.echo_stamp_ns
+    if verdict != STALE and hear(state.clock, stamp_ns, echo_ns, packet.echo_held_ns, tick):
+        adapt(state.budget, state.clock, echo_ns, tick.time)
     # A packet that was overtaken may still hold the newest state of some of its bodies.
     number = note_receipt(state.receipts, packet.header.sequence)
     lateness = _lateness(state.clock, packet, tick)
@@ -129,11 +134,15 @@ def show_bodies(state: InterpolatorState, tick: Tick) -> None:
 
 @jit
 def report_touch(state: InterpolatorState, tick: Tick) -> None:
-    for touch in state.touches:
-        state.reports.append(touch)
-        report, receipts = state.reports[0], state.receipts
-        write_header(state.report_writer, report.header, tick)
-        report.echo_stamp_ns, report.echo_held_ns = echo(state.clock, tick)
+    refill(state.budget, tick.dt)
+    for report in state.touches:
         report.ack_epoch = state.reader.newest.epoch
-        report.ack_sequence, report.ack_bits = receipts.sequence, receipts.bits
-        state.reported += 1
+        report.ack_sequence, report.ack_bits = state.receipts.sequence, state.receipts.bits
+        if can_send(state.budget) and is_due(state.deadband, report, tick.time):
+            write_header(state.report_writer, report.header, tick)
+            report.echo_stamp_ns, report.echo_held_ns = echo(state.clock, tick)
+            state.reports.append(report)
+            note_sent(state.deadband, report, tick.time)
+            state.budget.credit -= 1.0
+            state.budget.spent += 1.0
+            state.reported += 1

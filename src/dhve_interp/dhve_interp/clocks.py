@@ -25,7 +25,7 @@ _REFIT_S = 0.1
 _SMOOTHING_S = 1.0
 _LONGEST_S = 30.0
 _RESOLUTION_S = 3e-4  # stamps are taken once a tick
-_USUAL_DRIFT = 1e-4
+_LARGE_DRIFT = 3e-4
 _OWN_STEP_S = 0.01
 _PEER_STEP_S = 0.002
 _STEP_WITNESSES = 3
@@ -120,7 +120,7 @@ def _fit(clock: PeerClock, now: float) -> None:
         t, y = t + weight * time, y + weight * residual
         tt, ty = tt + weight * time * time, ty + weight * time * residual
     # The prior keeps a few noisy seconds from suggesting a drift that no crystal has.
-    drift = (ty - t * y / total) / (tt - t * t / total + 1.0 / _USUAL_DRIFT**2)
+    drift = (ty - t * y / total) / (tt - t * t / total + 1.0 / _LARGE_DRIFT**2)
     clock.base = _base_at(clock, now) + (y - drift * t) / total
     clock.drift, clock.fitted_at, clock.least_round_trip = drift, now, max(least, 0.0)
 
