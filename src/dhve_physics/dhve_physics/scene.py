@@ -127,7 +127,7 @@ class UserSpec(Part):
 
     device_pose: PoseNumbers = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
     axes: Annotated[Axes, Field(min_length=1)] = "xyz"
-    proxy_radius: Annotated[float, Field(ge=1e-5, le=1.0)] = 0.005
+    proxy_radius: Annotated[float, Field(ge=1e-4, le=1.0)] = 0.005
     tool: Name | None = None
     """A movable body that the user holds in place of the sphere proxy."""
     hand: dict[str, Any] | None = None

@@ -1,0 +1,159 @@
+"""The renderer's tick: read the device and the shown bodies, and command a force."""
+
+from dhve_core.jit import jit
+from dhve_core.messages.standard import (
+    Joy,
+    PoseStamped,
+    TwistStamped,
+    WrenchStamped,
+    set_stamp,
+    stamp_of,
+)
+from dhve_core.messages.streams import StreamHeader, write_header
+from dhve_core.messages.world import NO_BODY, BodyState, BodyStates, UserReport
+from dhve_core.records import Record, Table, is_set
+from dhve_core.rotations import Pose, normalised
+from dhve_core.tick import Tick
+from dhve_core.vectors import ZERO, dot, norm
+from dhve_physics.proxy.motion import Proxy, move_proxy
+from dhve_physics.world import velocity_at
+from dhve_render.site import Mode, Site
+
+# A pose older than this is no ground for a force.
+_DEVICE_SILENCE_S = 0.05
+_LARGEST = 1e7
+
+
+class Session(Record):
+    """All that depends on the scene. A new scene replaces it whole, between two ticks."""
+
+    site: Site
+    proxy: Proxy
+    tool: Mode
+    """Asked first, if set."""
+    surfaces: Mode
+    """Adds bump and effects to the proxy's force, if set."""
+    awaited: Table[bool]
+    missing: int
+    """How many movable bodies have not been shown yet."""
+
+
+class RendererState(Record):
+    poses: Table[PoseStamped]
+    twists: Table[TwistStamped]
+    buttons: Table[Joy]
+    shown: Table[BodyStates]
+    commands: Table[WrenchStamped]
+    reports: Table[UserReport]
+    writer: StreamHeader
+    session: Session
+    latest: Table[BodyState]
+    heard: Table[bool]
+    """By body, kept apart from the session because states may arrive before their scene."""
+    device: UserReport
+    device_heard_at: float = -1e9
+    most_stiffness: float
+    most_damping: float
+    rendering: bool
+    ticks: int
+    contact_ticks: int
+    penetration_max: float
+    refused: int
+
+
+@jit
+def _read_device(state: RendererState, tick: Tick) -> None:
+    device = state.device
+    for sample in state.poses:
+        if stamp_of(sample.header) != 0 and norm(sample.pose.position) < _LARGEST:
+            device.device = Pose(sample.pose.position, normalised(sample.pose.orientation))
+            state.device_heard_at = tick.time
+        else:
+            state.refused += 1
+    for motion in state.twists:
+        sane = norm(motion.twist.linear) + norm(motion.twist.angular) < _LARGEST
+        device.linear_velocity = motion.twist.linear if sane else ZERO
+        device.angular_velocity = motion.twist.angular if sane else ZERO
+    for joy in state.buttons:
+        device.buttons = 0
+        for index in range(min(len(joy.buttons), 32)):
+            device.buttons |= (joy.buttons[index] != 0) << index
+
+
+@jit
+def _show(session: Session, shown: BodyState) -> None:
+    bodies = session.site.world.bodies
+    if shown.body < len(bodies) and bodies[shown.body].movable:
+        body = bodies[shown.body]
+        body.pose = Pose(shown.position, normalised(shown.orientation))
+        body.linear_velocity, body.angular_velocity = shown.linear_velocity, shown.angular_velocity
+        session.missing -= session.awaited[shown.body]
+        session.awaited[shown.body] = False
+
+
+@jit
+def _read_bodies(state: RendererState, session: Session) -> None:
+    for batch in state.shown:
+        for shown in batch.bodies:
+            size = norm(shown.position) + norm(shown.linear_velocity) + norm(shown.angular_velocity)
+            if shown.body >= len(state.latest) or not size < _LARGEST:
+                state.refused += 1
+                continue
+            state.latest[shown.body], state.heard[shown.body] = shown, True
+            if is_set(session):
+                _show(session, shown)
+    if is_set(session) and session.missing:
+        for index in range(len(session.awaited)):
+            if state.heard[index]:
+                _show(session, state.latest[index])
+
+
+@jit
+def _render_proxy(site: Site, proxy: Proxy) -> None:
+    """Each contact gives max(0, k·depth + b·speed of approach) along its normal, and friction."""
+    report, world = site.report, site.world
+    move_proxy(proxy, world, report.device.position, site.most_stiffness)
+    report.force = proxy.force
+    for contact in proxy.nearby.contacts:
+        body = world.bodies[contact.body]
+        damping = min(world.materials[body.material].damping, site.most_damping) * contact.share
+        approach = dot(velocity_at(body, contact.point) - report.linear_velocity, contact.normal)
+        report.force += contact.normal * max(damping * approach, -proxy.stiffness * contact.depth)
+    report.proxy = Pose(proxy.position, report.device.orientation)
+    report.touched_body, report.stiffness = proxy.touched_body, proxy.stiffness
+    site.penetration = proxy.penetration
+
+
+@jit
+def _render(state: RendererState, session: Session, tick: Tick) -> None:
+    site = session.site
+    site.report, site.resumed = state.device, not state.rendering
+    site.most_stiffness, site.most_damping = state.most_stiffness, state.most_damping
+    session.proxy.placed &= state.rendering
+    if is_set(session.tool) and session.tool(site, tick):
+        session.proxy.placed = False
+        return
+    _render_proxy(site, session.proxy)
+    if is_set(session.surfaces):
+        session.surfaces(site, tick)
+
+
+@jit
+def render_step(state: RendererState, tick: Tick) -> None:
+    session = state.session
+    _read_device(state, tick)
+    _read_bodies(state, session)
+    silent = tick.time - state.device_heard_at > _DEVICE_SILENCE_S
+    ready = not silent and is_set(session) and session.missing == 0
+    if ready or state.rendering:  # The last command before a pause is zero.
+        set_stamp(state.commands.add().header, tick.stamp_ns)
+    if ready:
+        _render(state, session, tick)
+        report, wrench = session.site.report, state.commands[0].wrench
+        wrench.force, wrench.torque = report.force, report.torque
+        write_header(state.writer, report.header, tick)
+        state.reports.append(report)
+        state.ticks += 1
+        state.contact_ticks += report.touched_body != NO_BODY
+        state.penetration_max = max(state.penetration_max, session.site.penetration)
+    state.rendering = ready

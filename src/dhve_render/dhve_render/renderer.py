@@ -1,0 +1,143 @@
+"""The renderer node: it turns a device's pose and the shown bodies into the force on the hand."""
+
+from typing import Any
+
+import pydantic
+
+from dhve_core.errors import InputError
+from dhve_core.messages.standard import Joy, PoseStamped, TwistStamped, WrenchStamped
+from dhve_core.messages.world import BODIES_PER_BATCH, BodyState, BodyStates, UserReport
+from dhve_core.records import Table
+from dhve_physics.building import build_world
+from dhve_physics.proxy.motion import new_proxy
+from dhve_physics.scene import MOST_BODIES, Scene
+from dhve_physics.scene_document import SceneDocument
+from dhve_physics.world import World
+from dhve_render._render_step import RendererState, Session, render_step
+from dhve_render.site import Site
+from dhve_runtime.node import Node
+from dhve_runtime.parameters import Parameters, parameter
+from dhve_runtime.stages import Phase
+
+_SHOWN_DEPTH = 2 * (MOST_BODIES // BODIES_PER_BATCH + 1)
+
+
+class _DeviceLimits(pydantic.BaseModel):
+    """Until a driver declares its own, those of the weakest common device, the Touch."""
+
+    model_config = pydantic.ConfigDict(allow_inf_nan=False, defer_build=True)
+    name: str = "undeclared"
+    max_stiffness_n_per_m: pydantic.PositiveFloat = 400.0
+    max_damping_ns_per_m: pydantic.NonNegativeFloat = 4.0
+
+
+class RendererParameters(Parameters):
+    """The renderer's parameters."""
+
+    user: int = parameter(1, "Which of the scene's users this site is, from 1", ge=1, le=1024)
+    stiffness_limit: float = parameter(
+        1e6, "The stiffest spring to display, N/m; the device's limit holds too", gt=0, tunable=True
+    )
+
+
+class Renderer(Node[RendererParameters]):
+    """Commands nothing until it has the scene, every movable body's state and the device's pose."""
+
+    def build(self) -> None:
+        """Declare the ports, and ask for the scene and the device's limits."""
+        stage = self.stage(Phase.RENDER)
+        self.state = RendererState(
+            poses=stage.subscribe("measured_cp", PoseStamped),
+            twists=stage.subscribe("measured_cv", TwistStamped),
+            buttons=stage.subscribe("buttons", Joy),
+            shown=stage.subscribe("shown", BodyStates, _SHOWN_DEPTH),
+            commands=stage.publish("servo_cf", WrenchStamped),
+            reports=stage.publish("touch", UserReport),
+            writer=self.stream_writer(self.parameters.user),
+            latest=Table.filled(BodyState, MOST_BODIES),
+            heard=Table.filled(bool, MOST_BODIES),
+        )
+        self.scene: Scene | None = None
+        self._document = b""
+        self._limits = _DeviceLimits()
+        self._problems: dict[str, str] = {}
+        self.tune()
+        stage.run(render_step, self.state)
+        self.want("device_info", self._take_limits)
+        self.want("/dhve/scene", self._take_scene)
+
+    def tune(self) -> None:
+        """Carry the limits into the state."""
+        limit = min(self._limits.max_stiffness_n_per_m, self.parameters.stiffness_limit)
+        self.state.most_stiffness = limit
+        self.state.most_damping = self._limits.max_damping_ns_per_m
+
+    def _take_limits(self, document: bytes) -> None:
+        self._problems.pop("device", None)
+        try:
+            self._limits = _DeviceLimits.model_validate_json(document)
+        except pydantic.ValidationError as error:
+            self._problems["device"] = f"device_info is not usable: {error.errors()[0]['msg']}"
+        self.tune()
+
+    def _take_scene(self, data: bytes) -> None:
+        if data == self._document:
+            return
+        if self._document:  # What was heard so far belongs to the last scene's bodies.
+            self.state.heard.array[:] = False
+        self._document = data
+        self._problems.pop("scene", None)
+        try:
+            document = SceneDocument.from_bytes(data, "/dhve/scene")
+            self.state.session, self.scene = self._session(document), document.scene
+        except InputError as error:
+            self._problems["scene"] = str(error)
+            self.state.session, self.scene = Session(site=Site(world=World()), missing=1), None
+
+    def _session(self, document: SceneDocument) -> Session:
+        world = build_world(document)
+        movable = world.bodies.array["movable"]
+        return Session(
+            site=Site(world=world),
+            proxy=new_proxy(world, document.scene.user(self.parameters.user).proxy_radius),
+            awaited=Table.of(bool, movable),
+            missing=movable.sum(),
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """Return the share of rendered ticks in contact, and the deepest penetration."""
+        figures = {
+            "contact_share": self.state.contact_ticks / max(self.state.ticks, 1),
+            "penetration_max_mm": 1e3 * self.state.penetration_max,
+        }
+        return {
+            "users": {self.place.namespace.strip("/") or f"user{self.parameters.user}": figures}
+        }
+
+    def diagnostics(self) -> dict[str, Any]:
+        """Return what the renderer waits for, and what it has had to drop."""
+        session = self.state.session if self.scene else None
+        return {
+            "scene": self.scene.name if self.scene else "none yet",
+            "rendering": self.state.rendering,
+            "bodies_awaited": session.missing if session else 0,
+            "unfinished_moves": session.proxy.unfinished if session else 0,
+            "refused_values": self.state.refused,
+            "stiffness_limit_n_per_m": self.state.most_stiffness,
+        }
+
+    def warnings(self) -> list[str]:
+        """Name the materials that are stiffer, or more damped, than the device can display."""
+        found, limits = list(self._problems.values()), self._limits
+        materials = self.scene.all_materials if self.scene else {}
+        for name in sorted({body.material for body in self.scene.bodies} if self.scene else ()):
+            for asked, limit, unit in (
+                (materials[name].stiffness, limits.max_stiffness_n_per_m, "N/m"),
+                (materials[name].damping, limits.max_damping_ns_per_m, "N·s/m"),
+            ):
+                if asked > limit:
+                    found.append(
+                        f"material '{name}' asks for {asked:g} {unit}; "
+                        f"device '{limits.name}' displays {limit:g}, so it is capped"
+                    )
+        return found
