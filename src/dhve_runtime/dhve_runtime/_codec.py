@@ -40,6 +40,8 @@ class _Cursor(Record):
     at: int
     end: int
     swap: bool
+    padding: int = _MOST_PADDING
+    """How many unread bytes may be left at the end."""
     checksum: int
     verdict: int
 
@@ -133,6 +135,9 @@ def _read_fields(codec: Codec, first: int, last: int, record: int, cursor: _Curs
             if length > operation.count:
                 cursor.verdict = WRONG_SIZE
                 return
+            if length == 0 and operation.kind == SEQUENCE:
+                # Fast DDS sizes its buffer as if an empty sequence were aligned for its items.
+                cursor.padding += min(operation.size, 8) - 1
             poke(field, 8, length)
             for item in range(length):
                 place = field + _TABLE_ITEMS + item * operation.size
@@ -163,6 +168,6 @@ def decode(codec: Codec, buffer: int, length: int, record: int) -> int:
     cursor.body, cursor.end = buffer + _ENCAPSULATION_BYTES, length - _ENCAPSULATION_BYTES
     cursor.swap = peek(buffer + 1, 1) != _LITTLE_ENDIAN
     _read_fields(codec, 0, len(codec.operations), record, cursor)
-    if cursor.verdict == DECODED and cursor.end - cursor.at > _MOST_PADDING:
+    if cursor.verdict == DECODED and cursor.end - cursor.at > cursor.padding:
         return WRONG_SIZE
     return cursor.verdict
