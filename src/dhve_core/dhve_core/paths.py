@@ -14,6 +14,7 @@ import itertools
 import math
 from typing import Annotated, Literal, NamedTuple, Self, get_args
 
+import numpy as np
 import pydantic
 
 from dhve_core.jit import jit
@@ -160,6 +161,15 @@ class PathSpec(Spec):
             for sine in self.sines
         ]
         return Path(knots=Table.of(_Knot, knots), sines=Table.of(_Sine, sines), loop=self.loop)
+
+
+def recorded_path(times: np.ndarray, poses: np.ndarray, buttons: np.ndarray) -> Path:
+    """Join samples with straight moves: `(n,)` rising times, `(n, 7)` poses, `(n,)` button bits."""
+    knots = Table.filled(_Knot, len(times))
+    columns = knots.array
+    columns["time"], columns["pose"], columns["buttons"] = times, poses, buttons
+    columns["easing"] = _LINEAR
+    return Path(knots=knots)
 
 
 @jit

@@ -1,0 +1,294 @@
+"""The driver's two steps: device to topics, and a command through the limits to the device."""
+
+import math
+
+from dhve_core.jit import jit
+from dhve_core.memory import address_of
+from dhve_core.messages.standard import (
+    Header,
+    JointState,
+    Joy,
+    PoseStamped,
+    TwistStamped,
+    WrenchStamped,
+    set_stamp,
+    stamp_of,
+)
+from dhve_core.records import Record, Ref, Table, Text, UInt8, copy_into, is_set, local
+from dhve_core.rotations import IDENTITY, Pose, compose, rotate, turned, unrotate
+from dhve_core.tick import Tick
+from dhve_core.vectors import ZERO, Vec3, dot, hadamard, limit_norm, norm
+from dhve_haptic_driver._arm import append_joints
+from dhve_haptic_driver._motion import Motion, Workspace, follow_reading, place_in_world
+from dhve_haptic_driver._safety import (
+    HOLD_S,
+    Bounds,
+    Safety,
+    disengage,
+    drop_command,
+    make_safe,
+    take_command,
+)
+from dhve_haptic_driver.channels import ABSENT, FAULT, READY, Command, Read, Reading, Write
+from dhve_runtime.stages import PortCounts
+
+_JOINTS_PERIOD_S, _BUTTONS_PERIOD_S = 0.01, 0.25
+
+
+class Servo(Record):
+    """How a device turns a motion into a force."""
+
+    stiffness: float = 1.0
+    damping: float = 1.0
+    mass: float = 1.0
+
+
+class Link(Record):
+    """An attached device."""
+
+    read: Read
+    write: Write
+    reading: Ref[Reading]
+    bounds: Ref[Bounds]
+    inputs: int
+    outputs: int
+    reach: Vec3
+    home: Vec3
+    guide_stiffness: float
+    linear: Servo
+    angular: Servo
+    joints: JointState
+    """The message, with its names filled in."""
+
+
+class Refusals(Record):
+    """Commands that were not obeyed."""
+
+    unknown_frame: int
+    stale: int
+    non_finite_at_port: int
+
+
+class ForceFigures(Record):
+    ticks: int
+    square_sum: float
+    largest: float
+    last_wanted: Vec3
+    step_square_sum: float
+    largest_step: float
+
+
+class DriverState(Record):
+    poses: Table[PoseStamped]
+    twists: Table[TwistStamped]
+    joints: Table[JointState]
+    buttons: Table[Joy]
+    commands: Table[WrenchStamped]
+    command_counts: Ref[PortCounts]
+    forces: Table[WrenchStamped]
+
+    link: Link
+    next_link: Link
+    enabled: bool
+    clutch_asked: bool
+    clutch_button: int
+    recentre: bool
+    workspace_scale: float = 1.0
+    force_scale: float = 1.0
+    max_command_age: float
+    world_frame: Text
+    base_frame: Text
+    stylus_frame: Text
+
+    status: int = ABSENT
+    located: bool
+    clutched: bool
+    sensed_at: float
+    device: Motion
+    world: Motion
+    workspace: Workspace
+    pressed: Joy
+    joints_due: float
+    buttons_due: float
+    newest_stamp_ns: int
+    safety: Safety
+    command: Command
+    force: Vec3
+    """What the motors are given, in the world frame."""
+    refusals: Refusals
+    figures: ForceFigures
+
+
+@jit
+def _switch_device(state: DriverState, tick: Tick) -> None:
+    if is_set(state.link.write):
+        _fill_command(state, ZERO, ZERO)
+        state.link.write(tick, state.command)
+    state.link, state.status, state.recentre = state.next_link, ABSENT, True
+    copy_into(state.device, local(Motion))
+
+
+@jit
+def _publish_buttons(state: DriverState, stamp_ns: int, time: float) -> None:
+    now, last = state.link.reading.buttons, state.pressed.buttons
+    changed = len(now) != len(last)
+    last.resize(len(now))
+    for index in range(len(now)):
+        pressed = now[index] != 0 and state.status < FAULT
+        changed |= pressed != (last[index] != 0)
+        last[index] = pressed
+    if changed or time >= state.buttons_due:
+        state.buttons_due = time + _BUTTONS_PERIOD_S
+        set_stamp(state.pressed.header, stamp_ns)
+        state.buttons.append(state.pressed)
+
+
+@jit
+def _publish_joints(state: DriverState, stamp_ns: int) -> None:
+    message = state.link.joints
+    set_stamp(message.header, stamp_ns)
+    message.position.clear()
+    for angle in state.link.reading.joints:
+        message.position.append(angle)
+    if len(message.position) == 0:
+        append_joints(state.device.pose, message.position)
+    state.joints.append(message)
+
+
+@jit
+def sense(state: DriverState, tick: Tick) -> None:
+    if address_of(state.next_link) != address_of(state.link):
+        _switch_device(state, tick)
+    link, reading, space = state.link, state.link.reading, state.workspace
+    link.read(tick, reading)
+    status = reading.status if READY <= reading.status <= ABSENT else FAULT
+    dt, state.sensed_at = max(tick.time - state.sensed_at, tick.dt), tick.time
+    jumped = status != state.status
+    if status < FAULT and not follow_reading(
+        state.device, reading, link.inputs, link.reach, tick.dt if jumped else dt, jumped
+    ):
+        status = FAULT
+    if status >= FAULT:
+        state.device.linear_velocity, state.device.angular_velocity = ZERO, ZERO
+    state.status = status
+    if state.recentre:
+        state.recentre, space.offset, space.turn = False, ZERO, IDENTITY
+        space.home = space.mount.position + rotate(space.mount.orientation, link.home) * space.scale
+        disengage(state.safety)
+    button = state.clutch_button
+    by_button = 0 <= button < len(reading.buttons) and reading.buttons[button] != 0
+    state.clutched = state.located and (state.clutch_asked or by_button)
+    if status < FAULT:
+        place_in_world(space, state.device, state.world, state.workspace_scale, state.clutched)
+        state.located = True
+    if not state.located:
+        return
+    # CRTK marks data that is not valid with a zero stamp.
+    stamp_ns = tick.stamp_ns if status == READY else 0
+    pose, twist = state.poses.add(), state.twists.add()
+    set_stamp(pose.header, stamp_ns)
+    set_stamp(twist.header, stamp_ns)
+    pose.pose = state.world.pose
+    if status < FAULT:
+        twist.twist.linear = state.world.linear_velocity
+        twist.twist.angular = state.world.angular_velocity
+    _publish_buttons(state, stamp_ns, tick.time)
+    if tick.time >= state.joints_due:
+        state.joints_due = tick.time + _JOINTS_PERIOD_S - tick.dt / 2
+        _publish_joints(state, stamp_ns)
+
+
+@jit
+def _same_text(a: Table[UInt8], b: Table[UInt8]) -> bool:
+    if len(a) != len(b):
+        return False
+    for index in range(len(a)):
+        if a[index] != b[index]:
+            return False
+    return True
+
+
+@jit
+def _is_stale(state: DriverState, header: Header, tick: Tick) -> bool:
+    stamp_ns = stamp_of(header)
+    if stamp_ns == 0:
+        return False
+    # Only while a command holds, so that a clock that steps back costs no more than that.
+    overtaken = stamp_ns < state.newest_stamp_ns and tick.time - state.safety.commanded_at < HOLD_S
+    return overtaken or 0 < state.max_command_age < (tick.stamp_ns - stamp_ns) * 1e-9
+
+
+@jit
+def _take(state: DriverState, message: WrenchStamped, tick: Tick) -> None:
+    frame, mount = message.header.frame_id, state.workspace.mount.orientation
+    force, torque = message.wrench.force, message.wrench.torque
+    if len(frame) == 0 or _same_text(frame, state.world_frame):
+        torque = unrotate(state.workspace.turn, torque)
+    elif _same_text(frame, state.base_frame):
+        force, torque = rotate(mount, force), rotate(mount, torque)
+    elif _same_text(frame, state.stylus_frame):
+        stylus = compose(mount, state.device.pose.orientation)
+        force, torque = rotate(stylus, force), rotate(stylus, torque)
+    else:
+        state.refusals.unknown_frame += 1
+        return
+    if _is_stale(state, message.header, tick):
+        state.refusals.stale += 1
+        return
+    state.newest_stamp_ns, state.command.commanded = stamp_of(message.header), True
+    force = hadamard(force, state.workspace.free)
+    take_command(state.safety, force * state.force_scale, torque * state.force_scale, tick.time)
+
+
+@jit
+def _fill_command(state: DriverState, force: Vec3, torque: Vec3) -> None:
+    command, device = state.command, state.device
+    linear, angular = state.link.linear, state.link.angular
+    command.force, command.torque = force, torque
+    command.pose = Pose(
+        device.pose.position + force / linear.stiffness,
+        turned(device.pose.orientation, torque / angular.stiffness),
+    )
+    command.linear_velocity = device.linear_velocity + force / linear.damping
+    command.angular_velocity = device.angular_velocity + torque / angular.damping
+    command.linear_acceleration = force / linear.mass
+    command.angular_acceleration = torque / angular.mass
+
+
+@jit
+def _note_force(figures: ForceFigures, wanted: Vec3, given: Vec3) -> None:
+    step = norm(wanted - figures.last_wanted)
+    figures.ticks += 1
+    figures.square_sum += dot(given, given)
+    figures.largest = max(figures.largest, math.sqrt(dot(given, given)))
+    figures.step_square_sum += step * step
+    figures.largest_step = max(figures.largest_step, step)
+    figures.last_wanted = wanted
+
+
+@jit
+def act(state: DriverState, tick: Tick) -> None:
+    link, safety, space, device = state.link, state.safety, state.workspace, state.device
+    safety.bounds = link.bounds
+    for message in state.commands:
+        _take(state, message, tick)
+    if state.command_counts.non_finite != state.refusals.non_finite_at_port:
+        state.refusals.non_finite_at_port = state.command_counts.non_finite
+        drop_command(safety)
+    guide = space.stray * (-link.guide_stiffness / space.scale)
+    guide = limit_norm(guide, safety.bounds.continuous_force)
+    allowed = state.enabled and state.status == READY and not state.clutched
+    if link.outputs:
+        speed, angular_speed = norm(device.linear_velocity), norm(device.angular_velocity)
+        make_safe(safety, allowed, guide, speed, angular_speed, tick)
+    else:
+        safety.force.given, safety.torque.given = ZERO, ZERO
+    force, torque, mount = safety.force.given, safety.torque.given, space.mount.orientation
+    if is_set(link.write):
+        _fill_command(state, unrotate(mount, force), unrotate(mount, torque))
+        link.write(tick, state.command)
+    state.force = force
+    sent = state.forces.add()
+    set_stamp(sent.header, tick.stamp_ns)
+    sent.wrench.force, sent.wrench.torque = force, torque
+    _note_force(state.figures, safety.force.wanted, force)

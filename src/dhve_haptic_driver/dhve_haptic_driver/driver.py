@@ -1,0 +1,257 @@
+"""The `driver` node: any device behind the CRTK topics and one safety stage."""
+
+import functools
+import math
+from typing import Any
+
+from dhve_core.errors import InputError, unknown_name
+from dhve_core.messages import standard
+from dhve_core.tick import Tick
+from dhve_core.vectors import Vec3, norm
+from dhve_haptic_driver import _links, _ros, channels
+from dhve_haptic_driver._motion import Workspace
+from dhve_haptic_driver._rack import Rack
+from dhve_haptic_driver._safety import Safety
+from dhve_haptic_driver._steps import DriverState, Link, act, sense
+from dhve_haptic_driver._urdf import robot_description
+from dhve_haptic_driver.channels import Command
+from dhve_haptic_driver.parameters import DriverParameters
+from dhve_runtime.node import Beat, Node
+from dhve_runtime.stages import Phase
+
+COMMANDS = (
+    "enable",
+    "disable",
+    "emergency_stop",
+    "reset",
+    "clutch",
+    "unclutch",
+    "recentre",
+    "home",
+)
+"""Each is a `state_command` and a `std_srvs/Trigger` service."""
+_NOT_READY = {
+    channels.UNCALIBRATED: "UNCALIBRATED",
+    channels.FAULT: "FAULT",
+    channels.ABSENT: "DETACHED",
+}
+_SUPERVISION_S = 0.1
+_REFUSAL_WARNING_POLLS = 20
+_COMMAND_DEPTH = 4
+
+
+class Driver(Node[DriverParameters]):
+    """See docs/devices.md."""
+
+    def build(self) -> None:
+        parameters, mount = self.parameters, self.parameters.mount
+        sensing, acting = self.stage(Phase.SENSE), self.stage(Phase.ACT)
+        self._user = self.place.namespace.strip("/")
+        self._prefix = f"{self._user}/" if self._user else ""
+        commands = acting.subscribe(
+            "servo_cf", standard.WrenchStamped, _COMMAND_DEPTH, exclusive=True
+        )
+        free = Vec3(*(float(axis in parameters.axes) for axis in "xyz"))
+        self.state = DriverState(
+            poses=sensing.publish("measured_cp", standard.PoseStamped),
+            twists=sensing.publish("measured_cv", standard.TwistStamped),
+            joints=sensing.publish("measured_js", standard.JointState),
+            buttons=sensing.publish("buttons", standard.Joy),
+            commands=commands,
+            command_counts=acting.counts(commands),
+            forces=acting.publish("measured_cf", standard.WrenchStamped),
+            enabled=parameters.start_enabled,
+            recentre=True,
+            safety=Safety(),
+            world_frame=standard.FIXED_FRAME,
+            base_frame=f"{self._prefix}base"[:64],
+            stylus_frame=f"{self._prefix}stylus"[:64],
+            workspace=Workspace(mount=mount, scale=parameters.workspace_scale, free=free),
+        )
+        self._started, self._stopped = False, False
+        self._beat: Beat | None = None
+        self._announced = ""
+        self._refused: dict[str, tuple[int, int]] = {}
+        self._rack = Rack(self, (sensing, acting))
+        self.device = self._rack.device(parameters.device)
+        self._link()
+        self.state.link = self.state.next_link
+        sensing.run(sense, self.state)
+        acting.run(act, self.state)
+        self._announce = self.announcer("operating_state", _ros.STRING, latched=True)
+        self._describe = self.announcer("robot_description", _ros.STRING, latched=True)
+        self.listen("state_command", _ros.STRING, self._hear_command)
+        for command in COMMANDS:
+            self.serve(command, "std_srvs/srv/Trigger", functools.partial(self._answer, command))
+        self.every(_SUPERVISION_S, self._supervise)
+
+    def start(self) -> None:
+        self._rack.open(self.device)
+        self._started = True
+        self._link()
+        self.state.link = self.state.next_link
+        self._describe(_ros.string(robot_description(self._prefix, self.parameters.mount)))
+
+    def drive(self, beat: Beat) -> bool:
+        self._beat = beat
+        return self.device.drive(beat)
+
+    def tune(self) -> None:
+        device = self._rack.device(self.parameters.device)
+        if device is self.device:
+            self._configure(self.state.next_link)
+            return
+        if self._started:
+            self._rack.open(device)
+        self.device = device
+        self._link()
+        if self._beat:
+            device.drive(self._beat)
+
+    def close(self) -> None:
+        self.state.enabled = False
+        try:
+            if self._started and self.state.link.write:
+                resting = Command(pose=self.state.device.pose)
+                self.state.link.write(Tick(dt=1 / self.place.rate_hz), resting)
+        finally:
+            self._rack.close()
+
+    def _link(self) -> None:
+        self._linked = self.device.capabilities
+        self._configure(_links.make_link(self.device, f"{self._prefix}base"[:64]))
+
+    def _configure(self, link: Link) -> None:
+        state, parameters = self.state, self.parameters
+        limits = _links.limits_in_force(self._linked, parameters)
+        link.bounds = _links.make_bounds(limits, parameters)
+        state.next_link = link
+        state.workspace_scale = parameters.workspace_scale
+        state.force_scale = parameters.force_scale
+        state.clutch_button = parameters.clutch_button
+        state.max_command_age = parameters.max_command_age
+        if self._started:
+            self.offer("device_info", _links.device_info(self._linked, limits, parameters))
+
+    @property
+    def operating_state(self) -> str:
+        """ENABLED, or the gravest reason why no force flows."""
+        if self._stopped:
+            return "EMERGENCY_STOP"
+        if self.state.status != channels.READY:
+            return _NOT_READY[self.state.status]
+        if not self.state.enabled:
+            return "DISABLED"
+        return "CLUTCHED" if self.state.clutched else "ENABLED"
+
+    def obey(self, command: str) -> None:
+        """Carry out one of `COMMANDS`, or raise `InputError`."""
+        state = self.state
+        if command not in COMMANDS:
+            raise InputError(unknown_name("state command", command, COMMANDS))
+        if command == "enable" and self._stopped:
+            raise InputError("the emergency stop is on; send reset, then enable")
+        if command in ("enable", "disable", "emergency_stop"):
+            state.enabled = command == "enable"
+        if command in ("emergency_stop", "reset"):
+            self._stopped = command == "emergency_stop"
+        if command in ("clutch", "unclutch"):
+            state.clutch_asked = command == "clutch"
+        if command == "recentre":
+            state.recentre = True
+        if command == "home":
+            self.device.calibrate()
+        self._announce_state()
+
+    def _answer(self, command: str, _request: Any) -> dict[str, Any]:
+        try:
+            self.obey(command)
+        except InputError as error:
+            return {"success": False, "message": str(error)}
+        return {"success": True, "message": self.operating_state}
+
+    def _hear_command(self, message: Any) -> None:
+        answer = self._answer(message.data.strip().lower(), None)
+        if not answer["success"]:
+            self.log.warning("%s", answer["message"])
+
+    def _announce_state(self) -> None:
+        if (now := self.operating_state) != self._announced:
+            self._announced = now
+            self._announce(_ros.string(now))
+
+    def _supervise(self) -> None:
+        if not self._started:
+            return
+        self.device.poll()
+        if self.device.capabilities != self._linked:
+            self._link()
+        if self.state.link is self.state.next_link:
+            self._rack.close(but=self.device)
+        self._announce_state()
+        for reason, count in self._refusals().items():
+            seen, polls = self._refused.get(reason, (0, 0))
+            self._refused[reason] = count, _REFUSAL_WARNING_POLLS if count > seen else polls - 1
+
+    def _refusals(self) -> dict[str, int]:
+        refusals, port = self.state.refusals, self.state.command_counts
+        return {
+            "unknown_frame": refusals.unknown_frame,
+            "stale": refusals.stale,
+            "non_finite": port.non_finite + self.state.safety.non_finite,
+            "other_commander": port.other_writer,
+        }
+
+    def summary(self) -> dict[str, Any]:
+        figures = self.state.figures
+        ticks = max(figures.ticks, 1)
+        user = {
+            "force_rms_n": math.sqrt(figures.square_sum / ticks),
+            "force_max_n": figures.largest,
+            "force_step_max_n": figures.largest_step,
+            "force_rate_rms_n_per_s": math.sqrt(figures.step_square_sum / ticks)
+            * self.place.rate_hz,
+            "limited_share": self.state.safety.counts.limited / ticks,
+        }
+        return {"users": {self._user or "user1": user}}
+
+    def diagnostics(self) -> dict[str, Any]:
+        safety = self.state.safety
+        causes = ("magnitude", "slew", "budget", "ramp", "fade", "speed", "disengaged")
+        return {
+            "device": self._linked.name,
+            "operating_state": self.operating_state,
+            "engaged": safety.engaged,
+            "budget_used": safety.force.heat,
+            "limited_ticks": safety.counts.limited,
+            **{f"limited_by_{cause}": getattr(safety.counts, cause) for cause in causes},
+            **{f"refused_{reason}": count for reason, count in self._refusals().items()},
+        }
+
+    def warnings(self) -> list[str]:
+        safety = self.state.safety
+        mends = {
+            "unknown_frame": "are in an unknown frame; set frame_id to "
+            f"{standard.FIXED_FRAME}, {self._prefix}base or {self._prefix}stylus",
+            "stale": "are old or out of order; check the commander's clock, or max_command_age",
+            "non_finite": "are not finite, and cut the force; mend the commander",
+            "other_commander": "come from a second publisher; stop one of the two",
+        }
+        found = [
+            f"commands on servo_cf {mends[reason]}"
+            for reason, (_, polls) in self._refused.items()
+            if polls > 0
+        ]
+        if problem := self.device.problem():
+            found.append(problem)
+        elif self.state.status == channels.FAULT:
+            found.append(f"{self._linked.name} gives no usable reading, so the force is off")
+        waiting = self.state.link.outputs and not safety.engaged and norm(safety.force.wanted) > 0
+        if waiting and self.operating_state == "ENABLED":
+            found.append(
+                f"the force is off until a command is under {self.parameters.engage_force:g} N; "
+                "move the device out of the object"
+            )
+        if safety.force.heat > 0.9:
+            found.append("the motors' budget is spent, so the force is lowered; press less hard")
+        return found
