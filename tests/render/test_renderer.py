@@ -64,7 +64,6 @@ class Bench:
     def forces(self, seconds=0.01, z=None):
         if z is not None:
             self.script.device = (0, 0, z)
-        self.simulator.run(0)
         self.simulator.run(seconds)
         return self.commands.drain()[1].array["wrench"]["force"][:, 2].tolist()
 
@@ -144,5 +143,6 @@ def test_impossible_states_are_ignored(pressing, body):
 
 def test_a_damaged_scene_stops_the_force(pressing):
     pressing.player.offer("/dhve/scene", SceneDocument.of(SCENE).to_bytes()[:-9])
-    assert pressing.forces()[-1:] + pressing.forces()[-1:] == [0]
+    assert (pressing.forces() + pressing.forces())[-1] == 0
+    assert pressing.forces() == []
     assert "damaged" in pressing.renderer.warnings()[0]
