@@ -15,6 +15,7 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf_transformations</exec_depend>
 
   <export>

@@ -147,6 +147,8 @@ class Scene(Part):
     users: tuple[UserSpec, ...] = ()
     target: PathSpec | None = None
     """A path for users to follow."""
+    contact_handlers: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """By name, the `dhve.contact_handlers` plug-ins that the server runs, with their options."""
     extensions: dict[str, Any] = Field(default_factory=dict)
 
     @property

@@ -1,0 +1,1 @@
+"""The `physics` node: the true world, pushed by every user."""

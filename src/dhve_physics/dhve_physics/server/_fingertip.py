@@ -1,0 +1,107 @@
+"""The server's copy of a user's sphere proxy: its push on the true bodies, and its events."""
+
+from typing import Annotated
+
+from dhve_core.jit import jit
+from dhve_core.messages.world import NO_BODY
+from dhve_core.records import Capacity, Record, Table, local
+from dhve_core.tick import Tick
+from dhve_core.vectors import ZERO, Vec3, dot, norm
+from dhve_physics.constraints import tangential
+from dhve_physics.dynamics.state import Dynamics, add_spring
+from dhve_physics.dynamics.touches import name_parties
+from dhve_physics.events import ContactEvent, Touch, end_touch, follow_touch
+from dhve_physics.proxy.motion import Proxy, follow_report
+from dhve_physics.proxy.nearby import MOST_CONTACTS
+from dhve_physics.server.users import User
+from dhve_physics.world import World, velocity_at
+
+
+class Fingertip(Record):
+    proxy: Proxy
+    velocity: Vec3
+    force: Vec3
+    """On the hand, within the user's limit."""
+    touches: Annotated[Table[Touch], Capacity(MOST_CONTACTS)]
+    """One for each touched body."""
+
+
+@jit
+def _is_near(proxy: Proxy, body: int) -> bool:
+    for contact in proxy.nearby.contacts:
+        if contact.body == body:
+            return proxy.placed
+    return False
+
+
+@jit
+def _end_touches(tip: Fingertip, events: Table[ContactEvent]) -> None:
+    kept = 0
+    for touch in tip.touches:
+        if not _is_near(tip.proxy, touch.latest.other_body):
+            end_touch(touch, events)
+        if touch.touching:
+            tip.touches[kept] = touch
+            kept += 1
+    tip.touches.resize(kept)
+
+
+@jit
+def _describe(tip: Fingertip, world: World, user: User, body: int, now: ContactEvent) -> int:
+    """Describe the proxy's load on a body, at its deepest contact. Returns that one's index."""
+    contacts, deepest = tip.proxy.nearby.contacts, -1
+    for index, contact in enumerate(contacts):
+        if contact.body == body:
+            now.force -= contact.force
+            if deepest < 0 or contact.depth > contacts[deepest].depth:
+                deepest = index
+    now.point, now.normal = contacts[deepest].point, contacts[deepest].normal
+    surface = velocity_at(world.bodies[body], now.point)
+    now.impact_speed = max(dot(surface - user.report.linear_velocity, now.normal), 0.0)
+    now.sliding_speed = norm(tangential(tip.velocity - surface, now.normal))
+    name_parties(now, world, user.number, NO_BODY, body)
+    return deepest
+
+
+@jit
+def _follow_touches(
+    tip: Fingertip, world: World, user: User, events: Table[ContactEvent], time: float
+) -> None:
+    for index, contact in enumerate(tip.proxy.nearby.contacts):
+        now = local(ContactEvent)
+        if contact.depth <= 0.0 or _describe(tip, world, user, contact.body, now) != index:
+            continue
+        known = 0
+        while known < len(tip.touches) and tip.touches[known].latest.other_body != contact.body:
+            known += 1
+        if known == len(tip.touches) and not tip.touches.full:
+            tip.touches.add()
+        if known < len(tip.touches):
+            follow_touch(tip.touches[known], now, events, time)
+
+
+@jit
+def withdraw(tip: Fingertip, events: Table[ContactEvent]) -> None:
+    """Take the proxy out of the world until it next pushes."""
+    tip.proxy.placed, tip.force = False, ZERO
+    _end_touches(tip, events)
+
+
+@jit
+def push(
+    tip: Fingertip, dynamics: Dynamics, user: User, events: Table[ContactEvent], tick: Tick
+) -> None:
+    proxy, world = tip.proxy, dynamics.world
+    before, was_placed = proxy.position, proxy.placed
+    follow_report(proxy, world, user.report, tick.dt)
+    tip.velocity = (proxy.position - before) / tick.dt if was_placed else ZERO
+    velocity, greatest = user.report.linear_velocity, 0.0
+    for contact in proxy.nearby.contacts:
+        greatest += norm(contact.force) + proxy.stiffness * norm(velocity) * tick.dt
+    allowed = min(1.0, user.limits.force / greatest) if greatest > 0.0 else 1.0
+    tip.force, stiffness = proxy.force * allowed, proxy.stiffness * allowed
+    for contact in proxy.nearby.contacts:
+        contact.force *= allowed
+        add_spring(dynamics, contact.body, contact.point, contact.force, stiffness, velocity)
+    _end_touches(tip, events)
+    _follow_touches(tip, world, user, events, tick.time)

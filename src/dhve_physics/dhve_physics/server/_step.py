@@ -1,0 +1,90 @@
+"""The server's tick: let the users push, step the world, and say what happened."""
+
+from dhve_core.jit import jit
+from dhve_core.messages.streams import StreamHeader, write_header
+from dhve_core.messages.world import BodyStates, UserReport
+from dhve_core.records import Record, Table, is_set
+from dhve_core.tick import Tick
+from dhve_physics.dynamics.state import Dynamics
+from dhve_physics.dynamics.step import reset_dynamics, step_dynamics
+from dhve_physics.dynamics.touches import report_contacts
+from dhve_physics.events import ContactEvent, ContactEvents
+from dhve_physics.server._fingertip import Fingertip, push, withdraw
+from dhve_physics.server.users import ToolMode, User, follow_user
+
+
+class Slot(Record):
+    reports: Table[UserReport]
+    user: User
+    fingertip: Fingertip
+    tool: ToolMode
+    """Asked first, if set."""
+
+
+class ServerState(Record):
+    dynamics: Dynamics
+    slots: Table[Slot]
+    world_batches: Table[BodyStates]
+    world_writer: StreamHeader
+    events: Table[ContactEvent]
+    event_batches: Table[ContactEvents]
+    event_writer: StreamHeader
+    events_sent: int
+    resets_asked: int
+    """Written beside the tick."""
+    resets_done: int
+
+
+@jit
+def _act_for(state: ServerState, slot: Slot, was_reset: bool, tick: Tick) -> None:
+    dynamics, user = state.dynamics, slot.user
+    follow_user(user, slot.reports, len(dynamics.world.bodies), tick)
+    user.afresh |= was_reset
+    holds_tool = is_set(slot.tool) and slot.tool(dynamics, user, state.events, tick)
+    if holds_tool or user.afresh or not user.present:
+        withdraw(slot.fingertip, state.events)
+    if user.present and not holds_tool:
+        push(slot.fingertip, dynamics, user, state.events, tick)
+
+
+@jit
+def _publish_bodies(state: ServerState, tick: Tick) -> None:
+    batches = state.world_batches
+    for index, body in enumerate(state.dynamics.world.bodies):
+        if not body.movable:
+            continue
+        if len(batches) == 0 or batches[len(batches) - 1].bodies.full:
+            write_header(state.world_writer, batches.add().header, tick)
+        told = batches[len(batches) - 1].bodies.add()
+        told.body, told.position, told.orientation = (
+            index,
+            body.pose.position,
+            body.pose.orientation,
+        )
+        told.linear_velocity, told.angular_velocity = body.linear_velocity, body.angular_velocity
+
+
+@jit
+def _publish_events(state: ServerState, tick: Tick) -> None:
+    batches = state.event_batches
+    for event in state.events:
+        if len(batches) == 0 or batches[len(batches) - 1].events.full:
+            write_header(state.event_writer, batches.add().header, tick)
+        batches[len(batches) - 1].events.append(event)
+    state.events_sent += len(state.events)
+    state.events.clear()
+
+
+@jit
+def serve_step(state: ServerState, tick: Tick) -> None:
+    asked = state.resets_asked
+    was_reset = asked != state.resets_done
+    if was_reset:
+        reset_dynamics(state.dynamics)
+        state.resets_done = asked
+    for slot in state.slots:
+        _act_for(state, slot, was_reset, tick)
+    step_dynamics(state.dynamics, tick.dt)
+    report_contacts(state.dynamics, state.events, tick.time)
+    _publish_bodies(state, tick)
+    _publish_events(state, tick)

@@ -1,0 +1,177 @@
+"""The `physics` node."""
+
+import dataclasses
+from typing import Any
+
+from dhve_core.messages.world import BODIES_PER_BATCH, BodyStates, UserReport
+from dhve_core.records import Table
+from dhve_physics.building import build_world
+from dhve_physics.dynamics.build import DynamicsOptions, build_dynamics, configure
+from dhve_physics.dynamics.state import Dynamics
+from dhve_physics.events import EVENTS_PER_BATCH, ContactEvent, ContactEvents
+from dhve_physics.proxy.motion import new_proxy
+from dhve_physics.proxy.nearby import MOST_CONTACTS
+from dhve_physics.scene import choose_scene
+from dhve_physics.scene_document import SceneDocument
+from dhve_physics.server._fingertip import Fingertip
+from dhve_physics.server._handling import Handlers
+from dhve_physics.server._step import ServerState, Slot, serve_step
+from dhve_physics.server.users import Limits, User
+from dhve_runtime.node import Node
+from dhve_runtime.parameters import Parameters, parameter
+from dhve_runtime.stages import Stage
+
+_DEFAULTS = DynamicsOptions()
+_REPORT_DEPTH = 8
+_SPRINGS_PER_USER = 32
+_WARNING_WINDOW_S = 1.0
+# An impact in a pile can take a step or two to settle; only more than this share is worth a word.
+_OVER_BUDGET_SHARE = 0.02
+
+
+class PhysicsParameters(Parameters):
+    """The parameters of the `physics` node."""
+
+    scene: str = parameter("shared_cube", "A shipped scene's name, or a YAML file")
+    mesh: str = parameter("", "A mesh file to touch, in place of a scene")
+    mesh_units: str = parameter("", "Of the mesh file: m, mm, cm, in or fit")
+    users: int = parameter(2, "Slots for users", ge=0, le=1024)
+    rate_hz: float = parameter(0.0, "Steps a second; 0 for every tick", ge=0.0, le=100_000.0)
+    solver: str = parameter(
+        _DEFAULTS.solver, "impulse, lemke, bounce, penalty or a plug-in", tunable=True
+    )
+    detector: str = parameter(_DEFAULTS.detector, "exact, or a plug-in")
+    integrator: str = parameter(
+        _DEFAULTS.integrator, "semi_implicit_euler, itouch or explicit_euler", tunable=True
+    )
+    iterations: int = parameter(
+        _DEFAULTS.iterations, "The solver's budget for one island", ge=1, le=10_000, tunable=True
+    )
+    tolerance_mm: float = parameter(
+        _DEFAULTS.tolerance_mm, "Gap that counts as contact", ge=0.05, le=10.0, tunable=True
+    )
+    separation_speed: float = parameter(
+        _DEFAULTS.separation_speed, "Of overlapping bodies, m/s", gt=0.0, le=10.0, tunable=True
+    )
+    sleep: bool = parameter(_DEFAULTS.sleep, "Whether bodies at rest sleep", tunable=True)
+    max_force: float = parameter(
+        40.0, "The most that one user can push, N", gt=0.0, le=1e6, tunable=True
+    )
+    max_stiffness: float = parameter(
+        20_000.0, "The stiffest spring that a user may report, N/m", gt=0.0, le=1e9, tunable=True
+    )
+    contact_handlers: list[str] = parameter([], "Plug-ins to run besides the scene's own")
+
+
+class Physics(Node[PhysicsParameters]):
+    """Moves the true bodies under every user's push, and publishes them and their contacts."""
+
+    def build(self) -> None:
+        """Load the scene and declare the topics."""
+        given = self.parameters
+        self.scene = choose_scene(given.scene, given.mesh, given.mesh_units)
+        document = SceneDocument.of(self.scene)
+        self._options = self._wanted_options()
+        springs = _SPRINGS_PER_USER * given.users
+        dynamics = build_dynamics(build_world(document), self._options, springs)
+
+        stage = self.stage(rate_hz=given.rate_hz)
+        movable = sum(body.movable for body in self.scene.bodies)
+        event_batches = 1 + (4 * movable + MOST_CONTACTS * given.users) // EVENTS_PER_BATCH
+        self.state = ServerState(
+            dynamics=dynamics,
+            slots=Table.of(Slot, (self._slot(stage, dynamics, n + 1) for n in range(given.users))),
+            world_batches=stage.publish("/dhve/world", BodyStates, 1 + movable // BODIES_PER_BATCH),
+            world_writer=self.stream_writer(0),
+            events=Table(ContactEvent, event_batches * EVENTS_PER_BATCH),
+            event_batches=stage.publish("/dhve/contacts", ContactEvents, event_batches),
+            event_writer=self.stream_writer(0),
+        )
+        self.tune()
+        stage.run(serve_step, self.state)
+
+        wanted = {name: {} for name in given.contact_handlers} | self.scene.contact_handlers
+        self._handlers = Handlers(self, self.scene, wanted, event_batches) if wanted else None
+        self._counted = (0, 0)
+        self._is_over_budget = False
+        self.every(_WARNING_WINDOW_S, self._judge_budget)
+        self.offer("/dhve/scene", document.to_bytes())
+        self.serve("/dhve/reset", "std_srvs/srv/Trigger", self._reset)
+
+    def _slot(self, stage: Stage, dynamics: Dynamics, number: int) -> Slot:
+        radius = self.scene.user(number).proxy_radius
+        return Slot(
+            reports=stage.subscribe(f"/user{number}/link/up", UserReport, _REPORT_DEPTH),
+            user=User(number=number),
+            fingertip=Fingertip(proxy=new_proxy(dynamics.world, radius)),
+        )
+
+    def _wanted_options(self) -> DynamicsOptions:
+        names = [field.name for field in dataclasses.fields(DynamicsOptions)]
+        return DynamicsOptions(**{name: getattr(self.parameters, name) for name in names})
+
+    def tune(self) -> None:
+        """Apply the tunable parameters."""
+        given, options = self.parameters, self._wanted_options()
+        if options != self._options:
+            configure(self.state.dynamics, options)
+            self._options = options
+        for slot in self.state.slots:
+            slot.user.limits = Limits(force=given.max_force, stiffness=given.max_stiffness)
+
+    def _reset(self, _request: Any) -> dict[str, Any]:
+        self.state.resets_asked += 1
+        if self._handlers:
+            self._handlers.reset()
+        return {"success": True, "message": f"'{self.scene.name}' starts again"}
+
+    def _judge_budget(self) -> None:
+        counts = self.state.dynamics.counts
+        (steps, over), self._counted = self._counted, (counts.steps, counts.over_budget)
+        self._is_over_budget = counts.over_budget - over > _OVER_BUDGET_SHARE * (
+            counts.steps - steps
+        )
+
+    def close(self) -> None:
+        """Let the handlers finish."""
+        if self._handlers:
+            self._handlers.flush()
+
+    def summary(self) -> dict[str, Any]:
+        """Return the counts of steps and events, and the handlers' figures."""
+        counts = self.state.dynamics.counts
+        physics = {
+            "steps": counts.steps,
+            "steps_over_budget": counts.over_budget,
+            "contact_events": self.state.events_sent,
+        }
+        return {"physics": physics, **(self._handlers.summary() if self._handlers else {})}
+
+    def diagnostics(self) -> dict[str, Any]:
+        """Return the solver's load, and what was refused."""
+        dynamics, users = self.state.dynamics, [slot.user for slot in self.state.slots]
+        return {
+            **self.summary()["physics"],
+            "solver": self.parameters.solver,
+            "bodies_awake": dynamics.awake,
+            "steps_out_of_room": dynamics.counts.out_of_room,
+            "moves_not_finite": dynamics.counts.not_finite,
+            "users_present": sum(user.present for user in users),
+            "reports_refused": sum(user.refused for user in users),
+        }
+
+    def warnings(self) -> list[str]:
+        """Say when the solver or the tables do not suffice, or a handler has failed."""
+        counts, told = self.state.dynamics.counts, []
+        if self._is_over_budget:
+            told.append(
+                f"the solver '{self.parameters.solver}' runs out of its budget, so contacts give "
+                "a little; raise iterations or rate_hz, or bring the masses closer together"
+            )
+        if counts.out_of_room:
+            told.append(
+                "there were more contacts than fit, and some were left out; spread the bodies"
+            )
+        if counts.not_finite:
+            told.append("a body's motion was not finite, so it was stopped; check the plug-ins")
+        return told + (self._handlers.warnings() if self._handlers else [])

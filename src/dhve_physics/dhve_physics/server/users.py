@@ -1,0 +1,113 @@
+"""What the server believes of one user, from reports that may be sparse, late, wrong or missing."""
+
+from dhve_core.hooks import Hook
+from dhve_core.jit import jit
+from dhve_core.messages.streams import RESTARTED, STALE, StreamReader, read_header
+from dhve_core.messages.world import NO_BODY, UserReport
+from dhve_core.records import Record, Table
+from dhve_core.rotations import Pose, normalised, turned
+from dhve_core.tick import Tick
+from dhve_core.vectors import clamp, limit_norm, norm
+from dhve_physics.dynamics.state import Dynamics
+from dhve_physics.events import ContactEvent
+
+EXTRAPOLATED_S = 0.05
+"""A device is taken to keep its velocity for this long after a report, and then to stand."""
+FADE_FROM_S, GONE_S = 0.2, 0.4
+"""A silent user's push fades between these ages of the last report."""
+_FARTHEST_M = 1e4
+_FASTEST_M_PER_S, _FASTEST_RAD_PER_S = 5.0, 50.0
+
+
+class Limits(Record):
+    """The most that a user can do to the world, whatever the reports say."""
+
+    force: float
+    stiffness: float
+
+
+class User(Record):
+    """One user's slot."""
+
+    number: int
+    """From 1."""
+    reader: StreamReader
+    heard: UserReport
+    """The newest report, with its values made safe."""
+    heard_at: float
+    report: UserReport
+    """The same, carried on to now. Its stiffness has faded if the user is silent."""
+    present: bool
+    """Whether the user has been heard lately."""
+    afresh: bool
+    """For one step: the user has come or restarted, or the world was reset."""
+    strength: float
+    """1, falling to 0 while the user is silent."""
+    limits: Limits
+    refused: int
+
+
+class ToolMode(Hook):
+    """`mode(state, dynamics, user, events, tick)`: acts for a user in place of the sphere proxy."""
+
+    def __call__(
+        self, dynamics: Dynamics, user: User, events: Table[ContactEvent], tick: Tick
+    ) -> bool:
+        """Return whether the user holds a tool. If not, the proxy acts.
+
+        It is called before every world step, for an absent user too, so that it can let go.
+        `dhve_physics.dynamics.state` has the ways to push bodies and to take them over, and
+        `dhve_physics.events.follow_touch` reports contacts that the world step does not see.
+        """
+        return bool(self.call(dynamics, user, events, tick))
+
+
+@jit
+def _adopt(user: User, report: UserReport, bodies: int) -> None:
+    user.heard = report
+    heard = user.heard
+    heard.device = Pose(report.device.position, normalised(report.device.orientation))
+    heard.proxy = Pose(report.proxy.position, normalised(report.proxy.orientation))
+    heard.linear_velocity = limit_norm(report.linear_velocity, _FASTEST_M_PER_S)
+    heard.angular_velocity = limit_norm(report.angular_velocity, _FASTEST_RAD_PER_S)
+    heard.stiffness = clamp(report.stiffness, 0.0, user.limits.stiffness)
+    heard.force = limit_norm(report.force, user.limits.force)
+    heard.torque = limit_norm(report.torque, user.limits.force)
+    heard.touched_body = report.touched_body if 0 <= report.touched_body < bodies else NO_BODY
+    heard.held_body = report.held_body if 0 <= report.held_body < bodies else NO_BODY
+
+
+@jit
+def _is_usable(report: UserReport) -> bool:
+    placed = norm(report.device.position) + norm(report.proxy.position) < _FARTHEST_M
+    moving = norm(report.linear_velocity) + norm(report.angular_velocity)
+    return placed and moving + norm(report.force) + norm(report.torque) + report.stiffness < 1e100
+
+
+@jit
+def follow_user(user: User, reports: Table[UserReport], bodies: int, tick: Tick) -> None:
+    """Take a step's reports, and bring `user.report` up to now."""
+    user.afresh = False
+    for report in reports:
+        if not _is_usable(report):
+            user.refused += 1
+            continue
+        verdict = read_header(user.reader, report.header, tick)
+        if verdict != STALE:
+            _adopt(user, report, bodies)
+            user.afresh |= verdict == RESTARTED or not user.present
+            user.heard_at, user.present = tick.time, True
+    age = tick.time - user.heard_at
+    user.present &= age < GONE_S
+    user.strength = clamp((GONE_S - age) / (GONE_S - FADE_FROM_S), 0.0, 1.0) * user.present
+    if not user.present:
+        return
+    user.report = user.heard
+    now, device = user.report, user.heard.device
+    now.stiffness *= user.strength
+    if age > 0.0:
+        ahead = min(age, EXTRAPOLATED_S)
+        orientation = turned(device.orientation, now.angular_velocity * ahead)
+        now.device = Pose(device.position + now.linear_velocity * ahead, orientation)
+        now.linear_velocity *= 1.0 if age < EXTRAPOLATED_S else 0.0
+        now.angular_velocity *= 1.0 if age < EXTRAPOLATED_S else 0.0
