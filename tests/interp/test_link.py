@@ -176,6 +176,18 @@ def test_anything_may_restart(process):
         assert largest_error(simulator) <= 1e-3
 
 
+def test_a_late_joiner_gets_the_whole_scene_before_it_has_a_device():
+    with link(200) as simulator:
+        simulator.stop("site1")
+        scatter(simulator, 1)
+        assert packet_rates(simulator, 4) == [1]
+        simulator.start("site1")
+        simulator.nodes["/user1/user"].state.silent = True
+        simulator.run(0.1)
+        assert largest_error(simulator) <= 1e-3
+        assert simulator.nodes["/filter"].state.clients[0].report.stiffness < 0
+
+
 def test_an_outage_stops_the_bodies_quietens_the_server_and_heals():
     with link(30, up={}, down={}) as simulator:
         put(simulator, 0, 0.0, speed=0.01)

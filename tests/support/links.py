@@ -58,11 +58,13 @@ class World(Node[WorldParameters]):
 class UserState(Record):
     touches: Table[UserReport]
     report: UserReport
+    silent: bool
 
 
 @jit
 def touch(user, _tick):
-    user.touches.append(user.report)
+    if not user.silent:
+        user.touches.append(user.report)
 
 
 class User(Node[Parameters]):

@@ -1,5 +1,7 @@
 """The interpolator's two steps: show the server's bodies, and report back to it."""
 
+import math
+
 from dhve_core.jit import jit
 from dhve_core.messages.streams import (
     RESTARTED,
@@ -14,7 +16,7 @@ from dhve_core.messages.world import BodyStates, UserReport
 from dhve_core.records import Record, Table
 from dhve_core.tick import Tick
 from dhve_core.vectors import clamp
-from dhve_interp._deadband import Deadband, is_due, note_sent
+from dhve_interp._deadband import NO_DEVICE, Deadband, is_due, note_sent
 from dhve_interp._delivery import Receipts, note_receipt
 from dhve_interp.budgets import Budget, adapt, can_send, refill
 from dhve_interp.clocks import PeerClock, age_of, echo, forget, hear
@@ -22,6 +24,7 @@ from dhve_interp.prediction import is_plausible, motion_of, write_motion
 from dhve_interp.tracks import Smoothing, Track, correct, rests_from, shown
 
 _MOST_LATENESS_S = 0.1
+_DEVICE_SILENCE_S = 0.05
 
 
 class RemoteBody(Record):
@@ -51,6 +54,7 @@ class InterpolatorState(Record):
     resting_cursor: int
     refused: int
     reported: int
+    touched_at: float = -math.inf
     time: float
 
 
@@ -135,6 +139,11 @@ def show_bodies(state: InterpolatorState, tick: Tick) -> None:
 @jit
 def report_touch(state: InterpolatorState, tick: Tick) -> None:
     refill(state.budget, tick.dt)
+    if len(state.touches):
+        state.touched_at = tick.time
+    elif tick.time - state.touched_at > _DEVICE_SILENCE_S:
+        # The renderer waits for every body, and the server sends them once it hears from us.
+        state.touches.add().stiffness = NO_DEVICE
     for report in state.touches:
         report.ack_epoch = state.reader.newest.epoch
         report.ack_sequence, report.ack_bits = state.receipts.sequence, state.receipts.bits
