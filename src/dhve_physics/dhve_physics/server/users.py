@@ -89,6 +89,8 @@ def follow_user(user: User, reports: Table[UserReport], bodies: int, tick: Tick)
     """Take a step's reports, and bring `user.report` up to now."""
     user.afresh = False
     for report in reports:
+        if report.stiffness < 0.0:  # A site without a device, acknowledging updates.
+            continue
         if not _is_usable(report):
             user.refused += 1
             continue
