@@ -51,6 +51,7 @@ class FilterParameters(Parameters):
     heartbeat_s: float = parameter(
         1.0, "Longest time without a packet to a user", ge=0.001, le=2.0, tunable=True
     )
+    link_summary: bool = parameter(False, "Put each user's delays and clock in the summary")
 
 
 class Filter(Node[FilterParameters]):
@@ -112,12 +113,13 @@ class Filter(Node[FilterParameters]):
 
     def summary(self) -> dict[str, Any]:
         elapsed = self.state.time + 1 / self.place.rate_hz
-        return {
-            "users": {
-                user: {"updates_per_s": client.flights.sent / elapsed}
-                for user, client in self._joined().items()
-            }
-        }
+        users = {}
+        for user, client in self._joined().items():
+            users[user] = {"updates_per_s": client.flights.sent / elapsed}
+            if self.parameters.link_summary:
+                reports = {"reports": client.reader.accepted, "reports_lost": client.reader.lost}
+                users[user] |= reports | clock_figures(client.clock)
+        return {"users": users}
 
     def diagnostics(self) -> dict[str, Any]:
         figures: dict[str, Any] = {"refused_states": self.state.refused}

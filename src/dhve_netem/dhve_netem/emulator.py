@@ -96,10 +96,13 @@ class Emulator(Node[EmulatorParameters]):
         given = self.parameters
         packet = _packet_class(given.message_bytes)
         depth = min(given.depth, max(2, _MOST_PORT_BYTES // given.message_bytes))
+        foreign = not given.ros_type.startswith("dhve_msgs/")
         stage = self.stage()
         self.state = Link(
             arriving=_by_address(stage.subscribe("in", packet, depth, given.ros_type)),
-            leaving=_by_address(stage.publish("out", packet, depth, given.ros_type)),
+            leaving=_by_address(
+                stage.publish("out", packet, depth, given.ros_type, reliable=foreign)
+            ),
             flight=new_flight(max(round(given.buffer_mb * 2**20), depth * given.message_bytes)),
             delays=DelayHistory(chance=self.generator("delay")),
             loss_chance=self.generator("loss"),

@@ -38,6 +38,8 @@ class Wire(Record):
     writer_quiet_s: float = math.inf
     endpoint: int
     """The transport's own handle for the port."""
+    mirror: int
+    """For a port on the link between hosts, the handle of its copy for local observers."""
 
 
 class Carry(Hook):

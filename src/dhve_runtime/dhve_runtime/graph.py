@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from dhve_core.plugins import load_plugin
+from dhve_runtime.hosts import Link
 from dhve_runtime.node import Node, Place
 from dhve_runtime.parameters import Parameters, parameter
 
@@ -57,6 +58,8 @@ class ProcessSpec:
     """Whether to ask for priority and locked memory, and to list the loop in the summary."""
     executor: Mapping[str, Any] = field(default_factory=dict)
     """The live executor's `ExecutorParameters`."""
+    link: Link | None = None
+    """How a live process reaches other hosts. Without it, it reaches none."""
 
     @property
     def executor_name(self) -> str:
@@ -71,7 +74,9 @@ class ProcessSpec:
     def from_json(cls, text: str) -> Self:
         """Read what `to_json` wrote."""
         fields = json.loads(text)
-        return cls(**{**fields, "nodes": [NodeSpec(**node) for node in fields["nodes"]]})
+        nodes = [NodeSpec(**node) for node in fields["nodes"]]
+        link = Link(**fields["link"]) if fields.get("link") else None
+        return cls(**{**fields, "nodes": nodes, "link": link})
 
 
 class ExecutorParameters(Parameters):
@@ -82,6 +87,9 @@ class ExecutorParameters(Parameters):
     lock_memory: bool = parameter(True, "Keep the process out of swap")
     catch_up_s: float = parameter(
         0.1, "Late ticks run back to back up to this much; older ones are skipped", ge=0.0, le=10.0
+    )
+    clock_offset_s: float = parameter(
+        0.0, "Added to every stamp, to try out hosts whose clocks disagree", ge=-1e8, le=1e8
     )
     phase: float = parameter(
         0.0, "Where in the period the tick falls, so that processes take turns", ge=0.0, lt=1.0

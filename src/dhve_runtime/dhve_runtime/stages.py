@@ -45,6 +45,7 @@ class Port:
     table: Table[Any]
     spare: Record
     exclusive: bool
+    reliable: bool = False
     counts: PortCounts = field(default_factory=PortCounts)
 
 
@@ -84,10 +85,19 @@ class Stage:
         return self._add(self.inputs, topic, message, depth, ros_type, exclusive)
 
     def publish(
-        self, topic: str, message: type[_Message], depth: int = 1, ros_type: str = ""
+        self,
+        topic: str,
+        message: type[_Message],
+        depth: int = 1,
+        ros_type: str = "",
+        *,
+        reliable: bool = False,
     ) -> Table[_Message]:
-        """Return a table, empty before each step, for up to `depth` messages sent after it."""
-        return self._add(self.outputs, topic, message, depth, ros_type, False)
+        """Return a table, empty before each step, for up to `depth` messages sent after it.
+
+        Only a `reliable` port is heard by subscribers that ask for reliability, as most do.
+        """
+        return self._add(self.outputs, topic, message, depth, ros_type, False, reliable)
 
     def run(self, step: Callable[..., None], state: Any) -> None:
         """Compile `step(state, tick)` as this stage's work."""
@@ -101,8 +111,11 @@ class Stage:
         depth: int,
         ros_type: str,
         exclusive: bool,
+        reliable: bool = False,
     ) -> Table[Any]:
         table: Table[Any] = Table(message, depth)
         ros_type = ros_type or message.ROS_TYPE
-        ports.append(Port(self._resolve(topic), ros_type, message, table, message(), exclusive))
+        ports.append(
+            Port(self._resolve(topic), ros_type, message, table, message(), exclusive, reliable)
+        )
         return table

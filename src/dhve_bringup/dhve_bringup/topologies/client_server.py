@@ -38,6 +38,8 @@ def _site(
         NodeSpec("interpolator", "interpolator", name, interpolation, uplink),
         NodeSpec("renderer", "renderer", name, {"user": user}),
     ]
+    if users > 1:
+        nodes.append(NodeSpec("partners", "partners", name, {"user": user}))
     # Sites take turns in the first half of the period; the network and the server follow.
     phase = {"phase": 0.5 * (user - 1) / users}
     return ProcessSpec(
@@ -46,7 +48,7 @@ def _site(
 
 
 def _server(arguments: _Arguments, scene: Scene, users: int, links: dict[str, str]) -> ProcessSpec:
-    downlinks = {topic: to for topic, to in links.items() if topic.endswith("/down")}
+    downlinks = {topic: to for topic, to in links.items() if not topic.endswith("/up")}
     traffic = {"users": users, **arguments.given(TrafficArguments)}
     nodes = [
         NodeSpec(
@@ -55,6 +57,8 @@ def _server(arguments: _Arguments, scene: Scene, users: int, links: dict[str, st
         NodeSpec("filter", "filter", "/dhve", traffic, downlinks),
         parts.monitor_node(scene, users),
     ]
+    if users > 1:
+        nodes.append(NodeSpec("presence", "presence", "/dhve", {"users": users}, downlinks))
     return ProcessSpec("server", nodes, arguments.rate_hz, host="server", executor={"phase": 0.75})
 
 
@@ -64,6 +68,7 @@ def _processes(arguments: _Arguments) -> list[ProcessSpec]:
     numbers = range(1, users + 1)
     # Present even with no delay, so that one can be added while running.
     emulators = [node for user in numbers for node in parts.link_emulators(arguments, user)]
+    emulators += [parts.presence_emulator(arguments, user) for user in numbers if users > 1]
     links = {node.remappings["out"]: node.remappings["in"] for node in emulators}
     return [
         *(_site(arguments, scene, user, users, links) for user in numbers),

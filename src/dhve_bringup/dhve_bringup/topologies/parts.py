@@ -11,11 +11,13 @@ from dhve_bringup.arguments import (
     TraceArguments,
 )
 from dhve_core.errors import InputError
+from dhve_core.messages.presence import Cursors
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_physics.scene import Scene, choose_scene
 from dhve_runtime.graph import NodeSpec
 
 DEFAULT_SCENE = "shared_cube"
+SCENE_TOPIC = "/dhve/scene"
 
 
 def scene_parameters(arguments: SceneArguments, default: str = DEFAULT_SCENE) -> dict[str, Any]:
@@ -95,6 +97,17 @@ def link_emulators(arguments: NetworkArguments, user: int) -> list[NodeSpec]:
         emulator_node(arguments, "uplink", f"{link}/up", UserReport.ROS_TYPE, "up"),
         emulator_node(arguments, "downlink", f"{link}/down", BodyStates.ROS_TYPE, "down"),
     ]
+
+
+def presence_emulator(arguments: NetworkArguments, user: int) -> NodeSpec:
+    """Return the emulator that the partners' cursors pass on their way to a site."""
+    topic = f"/user{user}/link/presence"
+    return emulator_node(arguments, "presence_link", topic, Cursors.ROS_TYPE, "down")
+
+
+def link_topics(user: int) -> list[str]:
+    """Return the streams between a site and its server."""
+    return [f"/user{user}/link/{name}" for name in ("up", "down", "presence")]
 
 
 def monitor_node(scene: Scene, users: int) -> NodeSpec:

@@ -18,6 +18,7 @@ from dhve_runtime._assemble import Assembly
 from dhve_runtime._warnings import WarningLog
 from dhve_runtime.graph import ExecutorParameters, NodeSpec, ProcessSpec
 from dhve_runtime.live._diagnostics import loop_status, node_status
+from dhve_runtime.live._link import LinkNode
 from dhve_runtime.live._logs import RosLogHandler
 from dhve_runtime.live._parameters import declare_parameters, forward_changes
 from dhve_runtime.live._side import RosSide
@@ -90,22 +91,54 @@ class Executor:
         relaxed = {} if process.realtime else {"priority": 0, "lock_memory": False}
         options = declare_parameters(self._own, ExecutorParameters, {**process.executor, **relaxed})
         epoch = 1 + secrets.randbelow(2**32 - 1)
+        self._link = self._join_link()
         for spec in process.nodes:
-            self._add_node(spec, rate_hz=process.rate_hz, seed=seed, epoch=epoch, live=True)
+            self._add_node(
+                spec, options, rate_hz=process.rate_hz, seed=seed, epoch=epoch, live=True
+            )
         self._transport = Transport()
         assembly = Assembly(self.nodes, process.rate_hz, *self._transport.carriers)
-        for node, port, wire in assembly.outputs:
-            self._transport.advertise(self._sides[node].ros_node, port, wire)
-        for node, port, wire in assembly.inputs:
-            self._transport.subscribe(self._sides[node].ros_node, port, wire)
+        self._connect(assembly)
         self._ticker = Ticker(assembly.schedule, options)
         self._diagnostics = self._own.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._own.create_timer(_DIAGNOSTICS_PERIOD_S, self._publish_diagnostics)
 
-    def _add_node(self, spec: NodeSpec, **place: Any) -> None:
+    def _join_link(self) -> LinkNode | None:
+        if not self.process.link:
+            return None
+        link = LinkNode(self.process.link, self.process.name, self._own)
+        self._cleanup.callback(link.close)
+        where = ", ".join(link.addresses) or "every address of this machine"
+        logging.getLogger("dhve").info(
+            "listening on UDP port %d of %s", self.process.link.port, where
+        )
+        return link
+
+    def _connect(self, assembly: Assembly) -> None:
+        unmirrored = set(self._link.topics if self._link else ())
+        transport = self._transport
+        for attach, ports in (
+            (transport.advertise, assembly.outputs),
+            (transport.subscribe, assembly.inputs),
+        ):
+            for node, port, wire in ports:
+                side = self._sides[node]
+                attach(side.carrier(port.topic), port, wire)
+                if port.topic in unmirrored:
+                    unmirrored.remove(port.topic)
+                    transport.mirror(side.ros_node, port, wire)
+        if self._link:
+            unmirrored -= {topic for side in self._sides.values() for topic in side.offered}
+            for side in self._sides.values():
+                for topic in unmirrored & {reader.topic for reader in side.readers}:
+                    unmirrored.remove(topic)
+                    side.repeat_locally(topic)
+            self._link.begin()
+
+    def _add_node(self, spec: NodeSpec, options: ExecutorParameters, **place: Any) -> None:
         ros_node = self._ros_node(spec.name, spec.namespace)
         parameters = declare_parameters(ros_node, spec.node_class.parameter_class, spec.parameters)
-        side = RosSide(ros_node)
+        side = RosSide(ros_node, self._link, options.clock_offset_s)
         where = Place(ros_node.get_name(), side, ros_node.get_namespace(), spec.remappings, **place)
         node = spec.node_class(parameters, where)
         forward_changes(ros_node, node.change_parameters)

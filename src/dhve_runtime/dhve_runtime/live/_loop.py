@@ -38,6 +38,7 @@ class Loop(Record):
     clock_nanosleep: int
     period_ns: int
     catch_up_ns: int
+    clock_offset_ns: int
     deadline_ns: int
     slot: int
     """Periods since the start, skipped ones included."""
@@ -77,7 +78,7 @@ def _tick(loop: Loop, now_ns: int) -> None:
         loop.slot += skipped
         loop.deadline_ns += skipped * loop.period_ns
     _note_tick(figures, now_ns, loop.period_ns)
-    stamp_ns = read_clock(schedule.clock_gettime, CLOCK_REALTIME)
+    stamp_ns = read_clock(schedule.clock_gettime, CLOCK_REALTIME) + loop.clock_offset_ns
     run_tick(schedule, loop.slot * schedule.period, stamp_ns)
     loop.slot += 1
     loop.deadline_ns += loop.period_ns

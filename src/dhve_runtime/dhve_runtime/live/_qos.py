@@ -9,9 +9,10 @@ DOCUMENT_READER = QoSProfile(
 )
 
 
-def stream_qos(depth: int = 1) -> QoSProfile:
+def stream_qos(depth: int = 1, *, reliable: bool = False) -> QoSProfile:
     """Best effort and keep-last: a late sample is worthless, and no reader holds a writer up."""
-    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+    policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+    return QoSProfile(depth=depth, reliability=policy)
 
 
 def document_qos(chunks: int) -> QoSProfile:

@@ -55,6 +55,12 @@ def _count_failure(rcl: Rcl, wire: Wire) -> None:
 
 
 @jit
+def _publish(rcl: Rcl, wire: Wire, publisher: int, message: SerializedMessage) -> None:
+    if call_c(rcl.publish, publisher, address_of(message), 0) != _OK:
+        _count_failure(rcl, wire)
+
+
+@jit
 def take_all(rcl: Rcl, wire: Wire) -> None:
     info = local(_MessageInfo)
     for _ in range(record_at(TableHeader, wire.table).capacity + EXTRA_TAKES):
@@ -65,6 +71,8 @@ def take_all(rcl: Rcl, wire: Wire) -> None:
             return
         if admits(wire, info.writer_high ^ info.writer_low):
             accept_bytes(wire, rcl.incoming.buffer, rcl.incoming.length)
+            if wire.mirror:
+                _publish(rcl, wire, wire.mirror, rcl.incoming)
 
 
 @jit
@@ -85,5 +93,6 @@ def prepare(rcl: Rcl, wire: Wire, index: int) -> None:
 def publish_all(rcl: Rcl, wire: Wire) -> None:
     for index in range(record_at(TableHeader, wire.table).length):
         prepare(rcl, wire, index)
-        if call_c(rcl.publish, wire.endpoint, address_of(rcl.outgoing), 0) != _OK:
-            _count_failure(rcl, wire)
+        _publish(rcl, wire, wire.endpoint, rcl.outgoing)
+        if wire.mirror:
+            _publish(rcl, wire, wire.mirror, rcl.outgoing)

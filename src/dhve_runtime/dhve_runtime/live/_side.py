@@ -10,6 +10,7 @@ from rclpy.parameter import Parameter
 from dhve_core.errors import InputError
 from dhve_runtime._definitions import interface_class
 from dhve_runtime.live._documents import DocumentReader, DocumentWriter
+from dhve_runtime.live._link import LinkNode
 from dhve_runtime.live._qos import LATCHED, RELIABLE
 
 _DISCOVERY_S = 2.0
@@ -18,15 +19,25 @@ _DISCOVERY_S = 2.0
 class RosSide:
     """One node's `SideChannel`. Its timers wait for `begin`, as the node waits for `start`."""
 
-    def __init__(self, ros_node: Any) -> None:
+    def __init__(self, ros_node: Any, link: LinkNode | None, clock_offset_s: float) -> None:
         self.ros_node = ros_node
+        self._link = link
+        self._clock_offset_ns = round(clock_offset_s * 1e9)
         self.readers: list[DocumentReader] = []
-        self._writers: dict[str, DocumentWriter] = {}
+        self._writers: dict[tuple[Any, str], DocumentWriter] = {}
         self._clients: dict[str, Any] = {}
         self._begun = False
 
     def begin(self) -> None:
         self._begun = True
+
+    def carrier(self, topic: str) -> Any:
+        """Return the ROS node that holds a topic's endpoints: the link's, if it crosses hosts."""
+        return self._link.ros_node if self._link and topic in self._link.topics else self.ros_node
+
+    def _beside(self, topic: str, callback: Callable[[Any], None]) -> Callable[[Any], None]:
+        crosses = self._link and topic in self._link.topics
+        return self._link.handed_over(callback) if self._link and crosses else callback
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         self.ros_node.create_timer(period_s, lambda: callback() if self._begun else None)
@@ -38,14 +49,26 @@ class RosSide:
         )
 
     def offer(self, topic: str, document: bytes) -> None:
-        self._writers.setdefault(topic, DocumentWriter(self.ros_node, topic)).write(document)
+        for ros_node in {self.ros_node, self.carrier(topic)}:
+            writer = self._writers.setdefault((ros_node, topic), DocumentWriter(ros_node, topic))
+            writer.write(document)
 
     def want(self, topic: str, callback: Callable[[bytes], None]) -> None:
-        self.readers.append(DocumentReader(self.ros_node, topic, callback))
+        self.readers.append(
+            DocumentReader(self.carrier(topic), topic, self._beside(topic, callback))
+        )
+
+    def repeat_locally(self, topic: str) -> None:
+        """Offer on this host a document that comes over the link."""
+        self.want(topic, DocumentWriter(self.ros_node, topic).write)
+
+    @property
+    def offered(self) -> set[str]:
+        return {topic for _, topic in self._writers}
 
     def announcer(self, topic: str, ros_type: str, *, latched: bool) -> Callable[[Any], None]:
         qos = LATCHED if latched else RELIABLE
-        publisher = self.ros_node.create_publisher(interface_class(ros_type), topic, qos)
+        publisher = self.carrier(topic).create_publisher(interface_class(ros_type), topic, qos)
         announce: Callable[[Any], None] = publisher.publish
         return announce
 
@@ -53,7 +76,8 @@ class RosSide:
         self, topic: str, ros_type: str, callback: Callable[[Any], None], *, latched: bool
     ) -> None:
         qos = LATCHED if latched else RELIABLE
-        self.ros_node.create_subscription(interface_class(ros_type), topic, callback, qos)
+        callback = self._beside(topic, callback)
+        self.carrier(topic).create_subscription(interface_class(ros_type), topic, callback, qos)
 
     def tune(self, node: str, changes: Mapping[str, Any]) -> None:
         if node not in self._clients:
@@ -72,4 +96,4 @@ class RosSide:
             self.ros_node.get_logger().warning(answer.result().result.reason)
 
     def stamp_ns(self) -> int:
-        return time.time_ns()
+        return time.time_ns() + self._clock_offset_ns

@@ -39,6 +39,7 @@ class Ticker:
             clock_nanosleep=function_address(libc, "clock_nanosleep"),
             period_ns=round(schedule.period * 1e9),
             catch_up_ns=max(options.catch_up_s, schedule.period) * 1e9,
+            clock_offset_ns=round(options.clock_offset_s * 1e9),
             stopping=True,
         )
         # Stopped, it returns at once: this loads or compiles the loop before any force is on.

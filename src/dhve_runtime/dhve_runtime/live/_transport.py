@@ -78,12 +78,18 @@ class Transport:
         self._attach(wire, subscription)
 
     def advertise(self, ros_node: Any, port: Port, wire: Wire) -> None:
-        qos = stream_qos(port.table.capacity)
+        qos = stream_qos(port.table.capacity, reliable=port.reliable)
         self._attach(
             wire, ros_node.create_publisher(interface_class(port.ros_type), port.topic, qos)
         )
         if not wire.serialized and wire.codec.most_bytes > self._rcl.encoded.capacity:
             self._rcl.encoded = Table(UInt8, wire.codec.most_bytes)
+
+    def mirror(self, ros_node: Any, port: Port, wire: Wire) -> None:
+        """Repeat a link port's messages on this host, where they can be watched and recorded."""
+        qos = stream_qos(port.table.capacity)
+        publisher = ros_node.create_publisher(interface_class(port.ros_type), port.topic, qos)
+        wire.mirror = publisher.handle.pointer
 
     def _attach(self, wire: Wire, endpoint: Any) -> None:
         wire.endpoint = endpoint.handle.pointer

@@ -1,0 +1,57 @@
+"""The node that tells a site's user why they are not, or not rightly, in the server's scene."""
+
+import contextlib
+
+from dhve_bringup.arguments import MOST_USERS
+from dhve_core.errors import InputError
+from dhve_core.messages.world import BodyStates
+from dhve_physics.scene_document import SceneDocument
+from dhve_runtime.node import Node
+from dhve_runtime.parameters import Parameters, parameter
+
+_PATIENCE_S = 5
+
+
+class SeatParameters(Parameters):
+    user: int = parameter(1, "This site's user number", ge=1, le=MOST_USERS)
+    server: str = parameter("the server", "Where the server is, for messages")
+    expected: str = parameter("", "JSON of the scene's entry that this user was set up from")
+
+
+class SeatNode(Node[SeatParameters]):
+    """The scene comes from the server, but the device was placed before it came."""
+
+    def build(self) -> None:
+        self._updates = self.tap("link/down", BodyStates, capacity=1, rate_hz=10.0)
+        self._joined = self._updated = False
+        self._waited_s = 0
+        self._misplaced: list[str] = []
+        self.want("/dhve/scene", self._compare)
+        self.every(1.0, self._wait)
+
+    def _compare(self, document: bytes) -> None:
+        self._joined, self._waited_s, self._misplaced = True, 0, []
+        # The renderer reports a damaged scene.
+        with contextlib.suppress(InputError):
+            scene = SceneDocument.from_bytes(document).scene
+            self.log.info("joined the scene '%s' at %s", scene.name, self.parameters.server)
+            seat = scene.user(self.parameters.user)
+            if self.parameters.expected not in ("", seat.model_dump_json()):
+                pose = ",".join(f"{number:g}" for number in seat.device_pose)
+                self._misplaced = [
+                    f"the server's scene is '{scene.name}', which seats this user differently; "
+                    f"give this site the same scene:=, or device_pose:={pose}"
+                ]
+
+    def _wait(self) -> None:
+        self._waited_s += 1
+        self._updated |= len(self._updates.drain()[0]) > 0
+
+    def warnings(self) -> list[str]:
+        user, server = self.parameters.user, self.parameters.server
+        if self._waited_s < _PATIENCE_S or (self._joined and self._updated):
+            return self._misplaced
+        if self._joined:
+            return [f"the server sends user {user} nothing; start it with users:={user} or more"]
+        host = server.partition(":")[0]
+        return [f"no scene from {server} yet; start the server, or run 'dhve doctor {host}'"]

@@ -1,0 +1,67 @@
+"""The link between hosts: which topics cross, from which port, and to whom."""
+
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dhve_core.errors import InputError
+
+LINK_PORT = 7100
+"""A server listens on this UDP port, and user N on the Nth after it."""
+LOOPBACK = "127.0.0.1"
+
+
+@dataclass(frozen=True)
+class Link:
+    """A second DDS participant of a process, which carries the named topics and no others."""
+
+    topics: Sequence[str]
+    port: int
+    peers: Sequence[str] = ()
+    """Whom to call, as `host:port`. Others may call this port too."""
+    listen: Sequence[str] = ()
+    """This machine's addresses to use."""
+    facing: Sequence[str] = ()
+    """Without `listen`, use the addresses on the routes to these hosts and `peers`, or else all."""
+
+    def peer_addresses(self) -> list[tuple[str, int]]:
+        """Look the peers up."""
+        parts = (peer.rpartition(":") for peer in self.peers)
+        return [(ipv4_address(host), int(port)) for host, _, port in parts]
+
+    def local_addresses(self) -> list[str]:
+        """Return the addresses to listen on, or none for all. Refuses a port that is taken."""
+        others = [host for host, _ in self.peer_addresses()] + [*map(ipv4_address, self.facing)]
+        addresses = sorted({*map(ipv4_address, self.listen)} or {*map(address_facing, others)})
+        for address in addresses or ["0.0.0.0"]:
+            with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as trial:
+                try:
+                    trial.bind((address, self.port))
+                except OSError as error:
+                    raise InputError(
+                        f"cannot listen on {address}, UDP port {self.port}: {error.strerror}; "
+                        "check the address, and that this user or server is not running already"
+                    ) from None
+        return [] if "0.0.0.0" in addresses else addresses
+
+
+def ipv4_address(host: str) -> str:
+    """Look a host up, or raise `InputError`."""
+    try:
+        return socket.gethostbyname(host)
+    except (OSError, UnicodeError):
+        raise InputError(
+            f"cannot find the host '{host}'; check it, or give its IPv4 address"
+        ) from None
+
+
+def address_facing(address: str) -> str:
+    """Return this machine's address on the route to another. Nothing is sent."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as trial:
+        try:
+            trial.connect((address, LINK_PORT))
+        except OSError as error:
+            raise InputError(
+                f"cannot reach {address}: {error.strerror}; check the address, the cable or the VPN"
+            ) from None
+        return str(trial.getsockname()[0])

@@ -1,0 +1,127 @@
+"""The ROS node through which a process's link topics reach other hosts.
+
+It has a context, a DDS participant and a domain to itself, so the other hosts learn nothing of the
+local topics, and their `ROS_DOMAIN_ID` need not match.
+"""
+
+import contextlib
+import logging
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.utilities import get_rmw_implementation_identifier
+
+from dhve_runtime.hosts import Link
+from dhve_runtime.live import _fast_dds
+
+_DOMAIN = 99
+_RANGE, _STATIC_PEERS = "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_STATIC_PEERS"
+_MOST_WAITING = 10_000
+_STOP_POLL_S = 0.2
+_log = logging.getLogger("dhve")
+
+
+@contextlib.contextmanager
+def _environment(changes: Mapping[str, str | None]) -> Iterator[None]:
+    def apply(values: Mapping[str, str | None]) -> None:
+        for name, value in values.items():
+            os.environ.pop(name, None)
+            if value is not None:
+                os.environ[name] = value
+
+    before = {name: os.environ.get(name) for name in changes}
+    apply(changes)
+    try:
+        yield
+    finally:
+        apply(before)
+
+
+@contextlib.contextmanager
+def _discovering(link: Link, addresses: list[str]) -> Iterator[None]:
+    peers = link.peer_addresses()
+    library = _fast_dds.loaded_library() if "fast" in get_rmw_implementation_identifier() else None
+    if library is None:
+        _log.warning("without Fast DDS, the link uses the usual ports of DDS domain %d", _DOMAIN)
+        hosts = ";".join(sorted({host for host, _ in peers} | {*link.facing}))
+        with _environment({_RANGE: "LOCALHOST", _STATIC_PEERS: hosts}):
+            yield
+        return
+    unset = dict.fromkeys((_STATIC_PEERS, "ROS_LOCALHOST_ONLY", "ROS_DISCOVERY_SERVER"))
+    with (
+        _environment({_RANGE: "SYSTEM_DEFAULT", **unset}),
+        _fast_dds.default_profile(library, _fast_dds.link_profile(addresses, link.port, peers)),
+    ):
+        yield
+
+
+class LinkNode:
+    """Call `close` when done. With `local_node`, callbacks run where that node's do."""
+
+    def __init__(self, link: Link, name: str, local_node: Any = None) -> None:
+        self.topics = frozenset(link.topics)
+        self.addresses = link.local_addresses()
+        self._context = rclpy.Context()
+        with _discovering(link, self.addresses):
+            self._context.init([], initialize_logging=False, domain_id=_DOMAIN)
+            self.ros_node = rclpy.create_node(
+                name,
+                namespace="/dhve/link",
+                context=self._context,
+                enable_rosout=False,
+                start_parameter_services=False,
+                parameter_overrides=[Parameter("start_type_description_service", value=False)],
+            )
+        for publisher in list(self.ros_node.publishers):
+            self.ros_node.destroy_publisher(publisher)
+        self._waiting: deque[tuple[Callable[[Any], None], Any]] = deque(maxlen=_MOST_WAITING)
+        self._wake: Any = local_node.create_guard_condition(self._call_back) if local_node else None
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._spin, name="link", daemon=True)
+
+    def begin(self) -> None:
+        """Start taking the slow topics. Streams are taken by the tick."""
+        self._thread.start()
+
+    def _spin(self) -> None:
+        spinner = SingleThreadedExecutor(context=self._context)
+        spinner.add_node(self.ros_node)
+        while not self._closing.is_set():
+            spinner.spin_once(timeout_sec=_STOP_POLL_S)
+        spinner.shutdown()
+
+    def handed_over(self, callback: Callable[[Any], None]) -> Callable[[Any], None]:
+        """Wrap a callback so that it runs on the local node's thread, and overlaps no other."""
+
+        def hand_over(message: Any) -> None:
+            self._waiting.append((callback, message))
+            self._wake.trigger()
+
+        return hand_over
+
+    def _call_back(self) -> None:
+        while self._waiting:
+            callback, message = self._waiting.popleft()
+            callback(message)
+
+    def others(self) -> list[str]:
+        """Return the names of the processes whose link works both ways with this one."""
+        names = [name for name, _ in self.ros_node.get_node_names_and_namespaces()]
+        with contextlib.suppress(ValueError):
+            names.remove(self.ros_node.get_name())
+        return sorted(names)
+
+    def close(self) -> None:
+        """Say goodbye to the other hosts."""
+        self._closing.set()
+        if self._thread.is_alive():
+            self._thread.join()
+        self.ros_node.destroy_node()
+        self._context.try_shutdown()
+        self._context.destroy()

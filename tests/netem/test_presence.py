@@ -1,0 +1,82 @@
+import pytest
+
+from dhve_core.jit import jit
+from dhve_core.messages.presence import Cursors
+from dhve_core.messages.streams import StreamHeader, write_header
+from dhve_core.messages.world import UserReport
+from dhve_core.records import Record, Table
+from dhve_core.rotations import IDENTITY, Pose
+from dhve_core.vectors import Vec3
+from dhve_runtime.graph import NodeSpec, ProcessSpec
+from dhve_runtime.node import Node
+from dhve_runtime.parameters import Parameters
+from dhve_runtime.simulator import Simulator
+
+
+class ReporterState(Record):
+    reports: Table[UserReport]
+    writer: StreamHeader
+
+
+@jit
+def report(state, tick):
+    message = state.reports.add()
+    write_header(state.writer, message.header, tick)
+    message.proxy = Pose(Vec3(float(state.writer.sender), tick.time, 0.0), IDENTITY)
+
+
+class Reporter(Node[Parameters]):
+    def build(self):
+        stage, user = self.stage(), int(self.place.namespace.removeprefix("/user"))
+        writer = self.stream_writer(user)
+        stage.run(
+            report, ReporterState(reports=stage.publish("link/up", UserReport), writer=writer)
+        )
+
+
+def meeting(users):
+    sites = [
+        ProcessSpec(
+            f"site{user}",
+            [
+                NodeSpec(f"{__name__}:Reporter", "reporter", f"/user{user}"),
+                NodeSpec("partners", "partners", f"/user{user}", {"user": user}),
+            ],
+        )
+        for user in range(1, users + 1)
+    ]
+    server = ProcessSpec("server", [NodeSpec("presence", "presence", "/dhve", {"users": users})])
+    return Simulator([*sites, server])
+
+
+def newest(tap):
+    batches = list(tap.drain()[1])
+    last = [batch for batch in batches if batch.header.stamp_ns == batches[-1].header.stamp_ns]
+    return {cursor.user: cursor.pose.position for batch in last for cursor in batch.cursors}
+
+
+def test_everyone_sees_all_the_others_in_batches():
+    with meeting(20) as simulator:
+        tap = simulator.tap("/user7/partners", Cursors, 1000)
+        simulator.run(1)
+        seen = newest(tap)
+    assert set(seen) == set(range(1, 21)) - {7}
+    for user, position in seen.items():
+        assert (position.x, position.y) == pytest.approx((user, 0.95), abs=0.05)
+
+
+def test_partners_leave_and_rejoin_and_a_user_alone_is_sent_nothing():
+    with meeting(2) as simulator:
+        shown = simulator.tap("/user1/partners", Cursors, 1000)
+        link = simulator.tap("/user1/link/presence", Cursors, 1000)
+        simulator.run(1)
+        assert len(link.drain()[1]) == 20
+        simulator.stop("site2")
+        simulator.run(2.2)
+        assert newest(shown) == {}
+        link.drain()
+        simulator.run(1)
+        assert len(link.drain()[1]) == 0
+        simulator.start("site2")
+        simulator.run(0.2)
+        assert set(newest(shown)) == {2}
