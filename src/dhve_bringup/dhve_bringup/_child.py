@@ -7,12 +7,14 @@ import time
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from threading import Event
+from typing import TYPE_CHECKING
 
 from dhve_core.errors import InputError, RunError
-from dhve_runtime.executable import stop_on
 from dhve_runtime.graph import ProcessSpec
-from dhve_runtime.live import Executor
-from dhve_runtime.system import end_with_parent, name_thread
+from dhve_runtime.system import end_with_parent, name_thread, stop_on
+
+if TYPE_CHECKING:
+    from dhve_runtime.live import Executor
 
 READY, STATUS, FINAL, LOG, REFUSED, FAILED = "ready", "status", "final", "log", "refused", "failed"
 
@@ -42,7 +44,7 @@ class _PipeLog(logging.Handler):
             self._pipe.send((LOG, (record.name, record.levelno, self.format(record))))
 
 
-def _serve(executor: Executor, orders: Orders, pipe: Connection, stop: Event) -> None:
+def _serve(executor: "Executor", orders: Orders, pipe: Connection, stop: Event) -> None:
     executor.open()
     give_up = time.monotonic() + _DISCOVERY_LIMIT_S
     while (unheard := executor.waiting_for(orders.written)) and not stop.is_set():
@@ -70,6 +72,9 @@ def run_child(orders: Orders, pipe: Connection) -> None:
     stop = stop_on(signal.SIGTERM, signal.SIGHUP)
     end_with_parent(orders.supervisor)
     name_thread(f"dhve {orders.process.name}")
+    # Only now: importing rclpy starts threads, and the supervisor forks.
+    from dhve_runtime.live import Executor
+
     log = logging.getLogger("dhve")
     log.handlers, log.propagate = [_PipeLog(pipe)], False
     with contextlib.suppress(BrokenPipeError, ConnectionResetError, EOFError):

@@ -6,6 +6,7 @@ import os
 import sys
 
 from dhve_runtime.graph import ProcessSpec
+from dhve_runtime.realtime import load_kernels
 from dhve_runtime.simulator import Simulator
 from dhve_runtime.system import end_with_parent
 
@@ -17,8 +18,6 @@ def _main() -> None:
         for node in reversed(process.nodes):
             Simulator([dataclasses.replace(process, nodes=[node])], start=False).run(0.001)
     if work["live"]:
-        from dhve_runtime.live import load_kernels
-
         load_kernels()
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from dhve_bringup.plans import Plan
 from dhve_core.jit import watch_compiles
+from dhve_runtime.realtime import load_kernels
 from dhve_runtime.simulator import Simulator
 
 
@@ -61,7 +62,5 @@ def prepare(plan: Plan, *, live: bool) -> set[str]:
     """Raise `InputError` for anything that a node refuses. Returns the topics that are written."""
     with compiling(plan, live=live), Simulator(plan.processes, plan.seed, start=False) as dry:
         if live:
-            from dhve_runtime.live import load_kernels
-
             load_kernels()
         return dry.written_topics()

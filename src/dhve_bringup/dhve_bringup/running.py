@@ -159,7 +159,9 @@ def run_plan(
     called already. Raises `RunError` when a required process ends, after stopping the others.
     """
     written = prepare(plan, live=True) if written is None else written
+    # Frozen objects are never scanned, so forked processes go on sharing their pages.
     gc.collect()
+    gc.freeze()
     supervisor = _Supervisor(duration_s)
     try:
         for process in plan.processes:
@@ -171,6 +173,7 @@ def run_plan(
                 watch(supervisor.summary())
     finally:
         supervisor.stop_all()
+        gc.unfreeze()
     for child in supervisor.children:
         if child.error:
             raise child.error

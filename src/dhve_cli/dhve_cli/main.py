@@ -1,6 +1,8 @@
 """The `dhve` command. Only the verb that is asked for is imported."""
 
 import ast
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -11,6 +13,7 @@ from dhve_core.errors import InputError, RunError, unknown_name
 
 _VERBS = {path.stem: path for path in sorted(Path(__file__).parent.glob("verbs/[a-z]*.py"))}
 _INTERRUPTED = 130
+_GC_THRESHOLD = 50_000
 
 
 def _usage() -> str:
@@ -37,6 +40,9 @@ def main() -> int:
     """Return 0 when done, 2 for bad input and 1 for a failure while running."""
     # Idle BLAS threads would take cores from the loops, and a process with threads cannot fork.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading numba makes a million lasting objects; scanning them again and again costs a second.
+    gc.set_threshold(_GC_THRESHOLD)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
     logging.getLogger("dhve").setLevel(logging.INFO)
     words = sys.argv[1:]

@@ -3,25 +3,16 @@
 import os
 import signal
 import sys
-import threading
 from pathlib import Path
 
 from dhve_core.errors import InputError, RunError
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.live import Executor
-from dhve_runtime.system import end_with_parent
+from dhve_runtime.system import end_with_parent, stop_on
 
 PROCESS_VARIABLE = "DHVE_PROCESS"
 SEED_VARIABLE = "DHVE_SEED"
 _SIGNAL_POLL_S = 0.05
-
-
-def stop_on(*signals: signal.Signals) -> threading.Event:
-    """Return an event that any of the signals sets."""
-    stop = threading.Event()
-    for number in signals:
-        signal.signal(number, lambda *_: stop.set())
-    return stop
 
 
 def _serve(process: ProcessSpec) -> int:

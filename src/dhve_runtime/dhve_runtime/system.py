@@ -5,6 +5,7 @@ import ctypes
 import os
 import resource
 import signal
+import threading
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -21,6 +22,14 @@ def _prctl(option: int, argument: int | bytes) -> None:
 def name_thread(name: str) -> None:
     """Set the name that `ps` and `top` show for the calling thread."""
     _prctl(_SET_NAME, name.encode()[:15])
+
+
+def stop_on(*signals: signal.Signals) -> threading.Event:
+    """Return an event that any of the signals sets."""
+    stop = threading.Event()
+    for number in signals:
+        signal.signal(number, lambda *_: stop.set())
+    return stop
 
 
 def end_with_parent(parent: int) -> None:

@@ -12,7 +12,7 @@ from dhve_bringup.running import run_plan
 from dhve_cli._status import live_status
 from dhve_cli.options import Duration, JsonFile, TopologyName, Words
 from dhve_cli.output import report
-from dhve_runtime.executable import stop_on
+from dhve_runtime.system import stop_on
 
 
 def command(

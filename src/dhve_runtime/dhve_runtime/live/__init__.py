@@ -3,6 +3,5 @@
 from dhve_runtime.live._executor import Executor
 from dhve_runtime.live._link import LinkNode
 from dhve_runtime.live._qos import LATCHED, stream_qos
-from dhve_runtime.live._ticker import load_kernels
 
-__all__ = ["LATCHED", "Executor", "LinkNode", "load_kernels", "stream_qos"]
+__all__ = ["LATCHED", "Executor", "LinkNode", "stream_qos"]

@@ -22,9 +22,9 @@ from dhve_runtime.live._link import LinkNode
 from dhve_runtime.live._logs import RosLogHandler
 from dhve_runtime.live._parameters import declare_parameters, forward_changes
 from dhve_runtime.live._side import RosSide
-from dhve_runtime.live._ticker import Ticker
 from dhve_runtime.live._transport import Transport
 from dhve_runtime.node import Node, Place
+from dhve_runtime.realtime._ticker import Ticker
 
 _DIAGNOSTICS_PERIOD_S = 1.0
 _THREAD_START_NS = 20_000_000

@@ -13,7 +13,7 @@ from dhve_runtime._definitions import interface_class
 from dhve_runtime._ports import accept_bytes, admits
 from dhve_runtime._schedule import Carry, TableHeader, Wire
 from dhve_runtime.live._qos import stream_qos
-from dhve_runtime.live._rcl import EXTRA_TAKES, Rcl, prepare, publish_all, take_all
+from dhve_runtime.realtime._rcl import EXTRA_TAKES, Rcl, prepare, publish_all, take_all
 from dhve_runtime.stages import Port
 
 # The largest UDP datagram, so that the middleware has no reason to grow the buffer in a tick.

@@ -12,19 +12,12 @@ from dhve_core.memory import function_address
 from dhve_core.records import Table
 from dhve_runtime._schedule import Schedule
 from dhve_runtime.graph import ExecutorParameters
-from dhve_runtime.live._loop import Loop, LoopFigures, beat, run_loop
-from dhve_runtime.live._transport import Transport
 from dhve_runtime.node import Beat
+from dhve_runtime.realtime._loop import Loop, LoopFigures, beat, run_loop
 from dhve_runtime.system import favour_thread, libc, lock_memory, name_thread
 
 _LARGEST_ERROR_US = 20_000
 _FOR_EVER = 2**62
-
-
-def load_kernels() -> None:
-    """Compile or load all that an executor adds to its nodes' steps, without touching DDS."""
-    Transport()
-    Ticker(Schedule(period=1.0), ExecutorParameters(lock_memory=False))
 
 
 class Ticker:

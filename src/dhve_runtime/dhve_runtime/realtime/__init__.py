@@ -1,0 +1,17 @@
+"""The compiled half of the live executor.
+
+It leaves out rclpy, whose import starts threads, so that a supervisor can load it and then fork.
+"""
+
+from dhve_runtime._schedule import Carry, Schedule
+from dhve_runtime.graph import ExecutorParameters
+from dhve_runtime.realtime._rcl import Rcl, publish_all, take_all
+from dhve_runtime.realtime._ticker import Ticker
+
+__all__ = ["load_kernels"]
+
+
+def load_kernels() -> None:
+    """Compile or load all that an executor adds to its nodes' steps."""
+    schedule = Schedule(period=1.0, receive=Carry(take_all, Rcl()), send=Carry(publish_all, Rcl()))
+    Ticker(schedule, ExecutorParameters(lock_memory=False))
