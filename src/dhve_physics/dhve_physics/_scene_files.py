@@ -67,7 +67,7 @@ def _read(path: Path, includes: Includes) -> Scene:
 
 
 def _placed(scene: Scene, include: _Include) -> Scene:
-    """Move an included scene. With a prefix it is an object: it gives bodies and materials only."""
+    """Move an included scene. With a prefix it is an object: it brings no users or settings."""
     prefix = include.prefix
 
     def moved(point: tuple[float, ...]) -> tuple[float, ...]:
@@ -84,6 +84,10 @@ def _placed(scene: Scene, include: _Include) -> Scene:
 
     changes: dict[str, Any] = {
         "bodies": tuple(map(placed, scene.bodies)),
+        "fields": tuple(
+            field.model_copy(update={"name": prefix + field.name, "position": moved(field.position)})
+            for field in scene.fields
+        ),
         "materials": {prefix + name: material for name, material in scene.materials.items()},
     }
     if prefix:
@@ -97,12 +101,12 @@ def _placed(scene: Scene, include: _Include) -> Scene:
 
 def _merged(parts: list[Scene], own: Scene, name: str) -> Scene:
     """Later parts replace earlier settings. The file's own bodies replace included namesakes."""
-    fields: dict[str, Any] = {}
+    merged: dict[str, Any] = {}
     for part in (*parts, own):
         for key in part.model_fields_set - {"include"}:
             given = getattr(part, key)
-            fields[key] = (
-                fields.get(key, {}) | given if key in ("materials", "extensions") else given
+            merged[key] = (
+                merged.get(key, {}) | given if key in ("materials", "extensions") else given
             )
     included = [body for part in parts for body in part.bodies]
     added = list(own.bodies)
@@ -110,9 +114,10 @@ def _merged(parts: list[Scene], own: Scene, name: str) -> Scene:
         if namesake := next((new for new in added if new.name == body.name), None):
             added.remove(namesake)
             included[index] = namesake
-    fields["bodies"] = (*included, *added)
-    fields["name"] = own.name if "name" in own.model_fields_set else name
-    return Scene.model_construct(**fields)
+    merged["bodies"] = (*included, *added)
+    merged["fields"] = tuple(field for part in (*parts, own) for field in part.fields)
+    merged["name"] = own.name if "name" in own.model_fields_set else name
+    return Scene.model_construct(**merged)
 
 
 def _check(scene: Scene, own: Scene, file: YamlFile) -> None:

@@ -11,7 +11,7 @@ from dhve_core.rotations import Pose
 from dhve_core.vectors import Mat3, Vec3
 from dhve_physics._adjacency import build_mesh
 from dhve_physics.geometry import Geometry, MassProperties, box_geometry, mass_properties
-from dhve_physics.materials import MaterialSpec
+from dhve_physics.materials import EffectsSpec, MaterialSpec
 from dhve_physics.scene import BodySpec, BoxShape, PlaneShape, Scene, SphereShape
 from dhve_physics.scene_document import SceneDocument
 from dhve_physics.world import (
@@ -23,13 +23,14 @@ from dhve_physics.world import (
     SPHERE,
     Body,
     Bump,
+    Effects,
     Material,
     Mesh,
     Shape,
     World,
 )
 
-__all__ = ["build_mesh", "build_world"]
+__all__ = ["build_effects", "build_mesh", "build_primitive", "build_world"]
 
 _FIXED = MassProperties(0.0, np.zeros(3), np.zeros((3, 3)))
 
@@ -70,31 +71,39 @@ def build_world(source: Scene | SceneDocument) -> World:
     )
 
 
-def _shape(
-    spec: BodySpec, geometry: Geometry | None, shading: float
-) -> tuple[Shape, MassProperties]:
-    if isinstance(spec.shape, PlaneShape):
-        return Shape(kind=PLANE, radius=math.inf, half_extents=[math.inf] * 3, mesh=Mesh()), _FIXED
-    if isinstance(spec.shape, SphereShape):
-        radius = spec.shape.radius
-        volume = 4 / 3 * math.pi * radius**3
-        shape = Shape(kind=SPHERE, radius=radius, half_extents=[radius] * 3, mesh=Mesh())
-        return shape, MassProperties(volume, np.zeros(3), 0.4 * volume * radius**2 * np.eye(3))
-    if isinstance(spec.shape, BoxShape):
-        kind, geometry, shading = BOX, box_geometry(spec.shape.size), 0.0
-        volume, squares = math.prod(spec.shape.size), np.square(spec.shape.size)
-        unit = MassProperties(volume, np.zeros(3), np.diag(squares.sum() - squares) * volume / 12)
-    else:
-        assert geometry is not None
-        kind, unit = MESH, mass_properties(geometry) if spec.movable else _FIXED
-        geometry = geometry.moved(-unit.centre)
-    shape = Shape(
+def _shape(spec: BodySpec, geometry: Geometry | None, shading: float) -> tuple[Shape, MassProperties]:
+    if isinstance(spec.shape, BoxShape | SphereShape | PlaneShape):
+        return build_primitive(spec.shape), _primitive_mass(spec.shape)
+    assert geometry is not None
+    unit = mass_properties(geometry) if spec.movable else _FIXED
+    return _with_triangles(MESH, geometry.moved(-unit.centre), shading), unit
+
+
+def build_primitive(spec: BoxShape | SphereShape | PlaneShape) -> Shape:
+    """Return the record of a shape that needs no file."""
+    if isinstance(spec, BoxShape):
+        return _with_triangles(BOX, box_geometry(spec.size), 0.0)
+    kind, radius = (SPHERE, spec.radius) if isinstance(spec, SphereShape) else (PLANE, math.inf)
+    return Shape(kind=kind, radius=radius, half_extents=[radius] * 3, mesh=Mesh())
+
+
+def _with_triangles(kind: int, geometry: Geometry, shading: float) -> Shape:
+    return Shape(
         kind=kind,
         radius=np.linalg.norm(geometry.vertices, axis=1).max(),
         half_extents=np.abs(geometry.vertices).max(axis=0),
         mesh=build_mesh(geometry, shading),
     )
-    return shape, unit
+
+
+def _primitive_mass(spec: BoxShape | SphereShape | PlaneShape) -> MassProperties:
+    if isinstance(spec, BoxShape):
+        volume, squares = math.prod(spec.size), np.square(spec.size)
+        return MassProperties(volume, np.zeros(3), np.diag(squares.sum() - squares) * volume / 12)
+    if isinstance(spec, SphereShape):
+        volume = 4 / 3 * math.pi * spec.radius**3
+        return MassProperties(volume, np.zeros(3), 0.4 * volume * spec.radius**2 * np.eye(3))
+    return _FIXED
 
 
 def _body(spec: BodySpec, unit: MassProperties, density: float) -> Body:
@@ -128,16 +137,9 @@ def _material(spec: MaterialSpec, heights: np.ndarray | None) -> Material:
         dynamic_friction=spec.friction.dynamic,
         restitution=spec.restitution,
         has_effects=any(given for _, given in spec.effects),
+        effects=build_effects(spec.effects),
         bump=Bump(),
     )
-    effects = material.effects
-    effects.viscosity = spec.effects.viscosity
-    if stick := spec.effects.stick_slip:
-        effects.stick_slip_force, effects.stick_slip_stiffness = stick.force, stick.stiffness
-    if magnet := spec.effects.magnet:
-        effects.magnet_force, effects.magnet_distance = magnet.force, magnet.distance
-    if shake := spec.effects.vibration:
-        effects.vibration_force, effects.vibration_frequency = shake.force, shake.frequency_hz
     if spec.bump and heights is not None:
         rows, columns = heights.shape
         material.bump = Bump(
@@ -150,3 +152,16 @@ def _material(spec: MaterialSpec, heights: np.ndarray | None) -> Material:
             depth=spec.bump.depth,
         )
     return material
+
+
+def build_effects(spec: EffectsSpec) -> Effects:
+    """Return the record of a material's or a field's effects."""
+    effects = Effects()
+    effects.viscosity = spec.viscosity
+    if stick := spec.stick_slip:
+        effects.stick_slip_force, effects.stick_slip_stiffness = stick.force, stick.stiffness
+    if magnet := spec.magnet:
+        effects.magnet_force, effects.magnet_distance = magnet.force, magnet.distance
+    if shake := spec.vibration:
+        effects.vibration_force, effects.vibration_frequency = shake.force, shake.frequency_hz
+    return effects

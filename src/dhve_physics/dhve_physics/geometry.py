@@ -22,6 +22,7 @@ class MassProperties(NamedTuple):
     volume: float
     centre: np.ndarray
     inertia: np.ndarray
+    is_shell: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,7 @@ def mass_properties(geometry: Geometry) -> MassProperties:
         second = sum((part.T * weights) @ part for part in (total, *corners.swapaxes(0, 1)))
         spread = second / (points * (points + 1)) - volume * np.outer(centre, centre)
         inertia = np.trace(spread) * np.eye(3) - spread
-        return MassProperties(float(volume), centre + geometry.middle, inertia)
+        return MassProperties(float(volume), centre + geometry.middle, inertia, points == 3)
 
     volumes = (corners[:, 0] * area_vectors).sum(axis=1) / 3
     # Holes leave the area vectors a sum, which bounds the error of the volume.

@@ -19,6 +19,9 @@ def _rgba(given: Any) -> Any:
     return (*given, 1.0) if len(given) == 3 else given
 
 
+Colour = Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_rgba)]
+
+
 class Friction(Part):
     """Coulomb's coefficients. In a scene, one number stands for both."""
 
@@ -111,12 +114,7 @@ class MaterialSpec(Part):
     friction: Friction = Field(default_factory=lambda: Friction(static=0.3, dynamic=0.2))
     restitution: Share = 0.0
     density: Positive = 1000.0
-    colour: Annotated[tuple[Share, Share, Share, Share], BeforeValidator(_rgba)] = (
-        0.7,
-        0.7,
-        0.7,
-        1.0,
-    )
+    colour: Colour = (0.7, 0.7, 0.7, 1.0)
     shading_angle_deg: Annotated[float, Field(ge=0, le=80)] = 0.0
     """Force shading rounds the mesh edges that bend by less than this."""
     effects: EffectsSpec = Field(default_factory=EffectsSpec)

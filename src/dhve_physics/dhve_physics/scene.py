@@ -12,7 +12,7 @@ from pydantic import Field
 
 from dhve_core.errors import unknown_name
 from dhve_core.paths import PathSpec
-from dhve_physics.materials import MaterialSpec
+from dhve_physics.materials import Colour, EffectsSpec, MaterialSpec
 from dhve_physics.scene_parts import (
     Axes,
     FilePath,
@@ -122,6 +122,16 @@ class BodySpec(Part):
         return self.orientation or quaternion_of(self.rpy_deg or (0.0, 0.0, 0.0))
 
 
+class FieldSpec(Part):
+    """A region that is not solid, in which the device feels effects."""
+
+    name: Name
+    shape: Annotated[BoxShape | SphereShape, Field(discriminator="type")]
+    position: Vector = (0.0, 0.0, 0.0)
+    effects: EffectsSpec
+    colour: Colour = (0.3, 0.6, 0.9, 0.25)
+
+
 class UserSpec(Part):
     """Where one user's device sits, and what it moves."""
 
@@ -144,6 +154,7 @@ class Scene(Part):
     gravity: Vector = (0.0, 0.0, -9.81)
     materials: dict[Name, MaterialSpec] = Field(default_factory=dict)
     bodies: Annotated[tuple[BodySpec, ...], Field(max_length=MOST_BODIES)] = ()
+    fields: Annotated[tuple[FieldSpec, ...], Field(max_length=MOST_BODIES)] = ()
     users: tuple[UserSpec, ...] = ()
     target: PathSpec | None = None
     """A path for users to follow."""

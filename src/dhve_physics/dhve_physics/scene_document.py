@@ -7,7 +7,8 @@ header, the arrays that it lists, and a CRC-32 of everything before.
 import math
 import zlib
 from dataclasses import dataclass, field
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
@@ -15,7 +16,7 @@ import pydantic
 from dhve_core.errors import InputError
 from dhve_physics._height_maps import height_map
 from dhve_physics.geometry import Geometry, checked, generate
-from dhve_physics.scene import GeneratedShape, MeshShape, Scene
+from dhve_physics.scene import GeneratedShape, MeshShape, Scene, load_scene
 from dhve_physics.scene_parts import Part
 
 VERSION = 1
@@ -150,3 +151,26 @@ def _geometry(shape: MeshShape | GeneratedShape, place: str) -> Geometry:
 
     geometry = load_mesh(shape.file, shape.units or "", shape.scale)
     return geometry.moved(-geometry.middle) if shape.centre else geometry
+
+
+def describe_scene(name_or_path: str | Path) -> dict[str, Any]:
+    """Say how a scene and all its files are read."""
+    document = SceneDocument.of(load_scene(name_or_path))
+    scene = document.scene
+    return {
+        "kind": "scene",
+        "name": scene.name,
+        "gravity": list(scene.gravity),
+        "users": len(scene.users),
+        "materials": list(scene.materials),
+        "triangles": sum(len(geometry.faces) for geometry in document.meshes.values()),
+        "bodies": {
+            body.name: {
+                "shape": body.shape.type,
+                "material": body.material,
+                "movable": body.movable,
+                "position": list(body.position),
+            }
+            for body in scene.bodies
+        },
+    }

@@ -14,6 +14,7 @@ from dhve_physics.scene import MOST_BODIES, Scene
 from dhve_physics.scene_document import SceneDocument
 from dhve_physics.world import World
 from dhve_render._render_step import RendererState, Session, render_step
+from dhve_render._surface_setup import surface_mode
 from dhve_render.site import Site
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
@@ -97,12 +98,15 @@ class Renderer(Node[RendererParameters]):
     def _session(self, document: SceneDocument) -> Session:
         world = build_world(document)
         movable = world.bodies.array["movable"]
-        return Session(
+        session = Session(
             site=Site(world=world),
             proxy=new_proxy(world, document.scene.user(self.parameters.user).proxy_radius),
             awaited=Table.of(bool, movable),
             missing=movable.sum(),
         )
+        if surfaces := surface_mode(document.scene, world, session.proxy):
+            session.surfaces = surfaces
+        return session
 
     def summary(self) -> dict[str, Any]:
         """Return the share of rendered ticks in contact, and the deepest penetration."""

@@ -1,0 +1,1 @@
+"""One reader for each mesh format. Each measures its file, and checks that it is whole, first."""

@@ -1,0 +1,48 @@
+"""What the readers share."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dhve_physics.geometry import Geometry, checked, refuse_too_many
+
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_BLOCK = 2**22
+
+
+class MeshFile(NamedTuple):
+    geometry: Geometry
+    """As the file has it: in its units and axes, and not cleaned."""
+    metres_per_unit: float | None = None
+    up: str = "z"
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(count)
+
+
+def text_blocks(path: Path) -> Iterator[bytes]:
+    """Yield whole lines in blocks, without a byte-order mark and with plain line ends."""
+    encoding = "utf-16" if first_bytes(path, 2) in UTF16_MARKS else "utf-8-sig"
+    with path.open(encoding=encoding, errors="replace") as stream:
+        while block := stream.read(_BLOCK):
+            yield (block + stream.readline(_BLOCK)).encode()
+
+
+def joined(parts: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]], path: Path) -> Geometry:
+    """Join (vertices, faces, 4 × 4 transform) parts; a mirrored one keeps its outside."""
+    all_vertices, all_faces = [np.empty((0, 3))], [np.empty((0, 3), np.int32)]
+    known = triangles = 0
+    for vertices, faces, transform in parts:
+        if not len(faces):
+            continue
+        triangles += len(faces)
+        refuse_too_many(triangles, str(path))
+        part = checked(vertices, faces, str(path))
+        all_vertices.append(part.vertices @ transform[:3, :3].T + transform[:3, 3])
+        all_faces.append(known + part.faces[:, :: -1 if np.linalg.det(transform) < 0 else 1])
+        known += len(vertices)
+    return checked(np.concatenate(all_vertices), np.concatenate(all_faces), str(path))
