@@ -39,7 +39,7 @@ def _spots(geometry: Geometry) -> np.ndarray:
     """Return points apart from each other on high and level faces."""
     areas = geometry.area_vectors()
     level = np.abs(areas[:, 2]) / np.linalg.norm(areas, axis=1)
-    centres = sum(geometry.vertices[corner] for corner in geometry.faces.T) / 3
+    centres = geometry.vertices[geometry.faces].mean(axis=1)
     size = geometry.extents.max()
     merit = level + 4 * centres[:, 2] / size - np.hypot(*centres[:, :2].T) / size
     spots = [centres[merit.argmax()]]

@@ -85,7 +85,9 @@ def _placed(scene: Scene, include: _Include) -> Scene:
     changes: dict[str, Any] = {
         "bodies": tuple(map(placed, scene.bodies)),
         "fields": tuple(
-            field.model_copy(update={"name": prefix + field.name, "position": moved(field.position)})
+            field.model_copy(
+                update={"name": prefix + field.name, "position": moved(field.position)}
+            )
             for field in scene.fields
         ),
         "materials": {prefix + name: material for name, material in scene.materials.items()},

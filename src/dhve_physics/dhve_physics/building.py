@@ -71,7 +71,9 @@ def build_world(source: Scene | SceneDocument) -> World:
     )
 
 
-def _shape(spec: BodySpec, geometry: Geometry | None, shading: float) -> tuple[Shape, MassProperties]:
+def _shape(
+    spec: BodySpec, geometry: Geometry | None, shading: float
+) -> tuple[Shape, MassProperties]:
     if isinstance(spec.shape, BoxShape | SphereShape | PlaneShape):
         return build_primitive(spec.shape), _primitive_mass(spec.shape)
     assert geometry is not None

@@ -66,7 +66,9 @@ def _contact_force(surfaces: Surfaces, site: Site, contact: Contact, time: float
     effects, velocity = material.effects, site.report.linear_velocity
     sliding = velocity - velocity_at(body, contact.point)
     added = viscous_force(effects, sliding - normal * dot(normal, sliding), site.most_damping)
-    added += _stuck(surfaces.anchors[contact.body], effects, body.pose, normal, site, surfaces.ticks)
+    added += _stuck(
+        surfaces.anchors[contact.body], effects, body.pose, normal, site, surfaces.ticks
+    )
     added += normal * vibration(effects, time)
     return force + added * (contact.share * min(contact.depth / contact.share / _FADE, 1.0))
 

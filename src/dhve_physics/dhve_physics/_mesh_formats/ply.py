@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def read_ply(path: Path) -> MeshFile:
 
 
 def _elements(header: str) -> list[_Element]:
-    order = ">" if re.search(r"format\s+binary_big_endian", header) else "<"
+    order: Any = ">" if re.search(r"format\s+binary_big_endian", header) else "<"
     elements: list[_Element] = []
     for keyword, *words in filter(None, map(str.split, header.splitlines())):
         if keyword == "element":
