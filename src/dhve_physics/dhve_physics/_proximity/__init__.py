@@ -1,0 +1,1 @@
+"""Contact between arbitrary triangle meshes, which never lets one pass through another."""
