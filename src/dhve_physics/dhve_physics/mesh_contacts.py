@@ -11,7 +11,7 @@ import math
 from dhve_core.jit import jit
 from dhve_core.records import Int32, Record, Table
 from dhve_core.rotations import ORIGIN, Pose, rotate, to_local, to_parent, turned, unrotate
-from dhve_core.vectors import dot, norm
+from dhve_core.vectors import Vec3, dot, norm
 from dhve_physics._proximity.closest import seen_from
 from dhve_physics._proximity.contacts import find_constraints
 from dhve_physics._proximity.overlap import LAST_ATTEMPT, try_place
@@ -34,6 +34,7 @@ _ALIKE = 0.05
 _HALVING_GAP = 1e-4
 _JUMP_MARGINS, _JUMP = 4.0, 0.002
 _LONGEST_STEP_S = 0.05
+_FLUSH = 0.1
 
 
 class _Ghost(Record):
@@ -48,6 +49,11 @@ class _Ghost(Record):
 class _Choice(Record):
     row: Screw
     contact: Contact
+    on_first: Vec3
+    on_second: Vec3
+    distance: float
+    """These three are the ghost's."""
+    askew: bool
     needed: bool
     novelty: float
 
@@ -118,13 +124,39 @@ def _offer(
     if least <= gap <= most:
         choice = choices.add()
         choice.row, choice.needed, choice.novelty = constraint.row, constraint.push > 0.0, 1e3
+        choice.distance, choice.askew = constraint.gap, constraint.rest < slider.skin
+        choice.on_first = constraint.point
+        choice.on_second = constraint.point - constraint.gap * normal
         choice.contact.point = point - 0.5 * gap * normal
         choice.contact.normal, choice.contact.gap = normal, gap
 
 
 @jit
+def _shields(nearer: _Choice, other: _Choice, flush: float) -> bool:
+    """Whether the plane of a nearer contact keeps another's two points apart as well."""
+    normal = nearer.row.linear
+    return (
+        nearer.distance < other.distance
+        and dot(normal, other.on_first - nearer.on_first) > -flush
+        and dot(normal, other.on_second - nearer.on_second) < flush
+    )
+
+
+@jit
+def _drop_seams(choices: Table[_Choice], flush: float) -> None:
+    """Strike out askew contacts that are no local minimum of distance: they would trip a body."""
+    shield = 0
+    for choice in choices:
+        if choice.askew and not choice.needed:
+            for offset in range(len(choices)):
+                if _shields(choices[(shield + offset) % len(choices)], choice, flush):
+                    shield, choice.novelty = (shield + offset) % len(choices), 0.0
+                    break
+
+
+@jit
 def _look_ahead(choices: Table[_Choice], ghost: _Ghost, first: Body, second: Body) -> None:
-    """Add what the ghost would strike askew, or beyond its listed pairs, within the margin."""
+    """Where the margin holds too many pairs to list, add what the present motion would strike."""
     slider, frame = ghost.slider, second.pose.orientation
     velocity = unrotate(frame, first.linear_velocity - velocity_at(second, first.pose.position))
     spin = unrotate(frame, first.angular_velocity - second.angular_velocity)
@@ -167,15 +199,19 @@ def _detect(
 ) -> None:
     ghost = _ghost_of(state, world, a, b, margin)
     slider, choices = ghost.slider, state.choices
-    choices.clear()
+    slider.foresight = margin
+    choose_near(slider, 0.0)
+    wanted = margin + travel(slider, slider.pose, ghost.true)
+    if room_left(slider) < wanted and len(slider.search.pairs) < _FEW_PAIRS:
+        renew_pairs(slider, 2.0 * (wanted + slider.skin))
     slide(slider, ghost.true)
-    blocked = len(slider.projection.active) > 0
-    if not blocked:
-        choose_near(slider, margin)
-        if room_left(slider) < (margin if len(slider.search.pairs) < _FEW_PAIRS else 0.0):
-            renew_pairs(slider, 2.0 * (margin + slider.skin))
-        find_constraints(slider, False)
+    choices.clear()
+    for index in slider.projection.active:
+        _offer(choices, ghost, slider.projection.constraints[index], -math.inf, margin)
+    find_constraints(slider, False, margin + slider.skin)
     for constraint in slider.projection.constraints:
         _offer(choices, ghost, constraint, -math.inf, margin)
-    _look_ahead(choices, ghost, world.bodies[a], world.bodies[b])
+    _drop_seams(choices, _FLUSH * slider.skin)
+    if room_left(slider) < margin:
+        _look_ahead(choices, ghost, world.bodies[a], world.bodies[b])
     _reduce(choices, world.bodies[b].pose, contacts)

@@ -8,8 +8,8 @@ import math
 
 from dhve_core.jit import jit
 from dhve_core.records import Record, Table
-from dhve_core.rotations import IDENTITY, ORIGIN, Pose, Quat, compose, inverse, rotate, to_parent
-from dhve_core.vectors import ZERO, Vec3, norm
+from dhve_core.rotations import IDENTITY, ORIGIN, Pose, Quat, compose, inverse, rotate, to_local, to_parent
+from dhve_core.vectors import ZERO, Vec3, dot, norm
 from dhve_physics._proximity.overlap import LAST_ATTEMPT, try_place
 from dhve_physics._proximity.pairs import new_search
 from dhve_physics._proximity.projection import FREEDOMS, new_projection
@@ -48,6 +48,8 @@ class Tool(Record):
     contacts: Table[ToolContact]
     """Those that bear a load: at most six."""
     slipping: bool
+    penetration: float
+    """Zero, unless a body is shown crushing the tool against another."""
     placements: int
     slider: Slider
     upright: Quat = IDENTITY
@@ -130,6 +132,13 @@ def move_tool(tool: Tool, world: World, device: Pose) -> None:
     if tool.placed:
         slide(slider, request)
         tool.slipping = slider.slip > _SLIPPING
+    tool.penetration = 0.0
+    if slider.pinched:
+        for constraint in slider.projection.constraints:
+            obstacle = slider.obstacles[constraint.pair.obstacle]
+            ahead = to_parent(obstacle.goal, to_local(obstacle.pose, constraint.point))
+            depth = dot(constraint.row.linear, ahead - constraint.point) - constraint.gap
+            tool.penetration = max(tool.penetration, depth)
     _report(tool, slider.pose if tool.placed else request)
 
 

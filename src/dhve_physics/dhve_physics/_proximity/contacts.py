@@ -11,7 +11,7 @@ from dhve_physics._proximity.slider import Slider, layers, rounding
 
 # Features that meet askew, as a corner and the border of the next floor tile do, count only once
 # they are well inside the skin. So seams never catch what rests on the faces beside them.
-_ASKEW_COUNTS, _ASKEW_RESTS = 0.9, 0.75
+ASKEW_COUNTS, _ASKEW_RESTS = 0.9, 0.75
 _SQUARE = 0.25
 _NOTICED = 0.01
 
@@ -39,7 +39,7 @@ def _keep_active(slider: Slider) -> int:
 
 
 @jit
-def find_constraints(slider: Slider, remember: bool) -> bool:
+def find_constraints(slider: Slider, remember: bool, askew_within: float) -> bool:
     """Measure every pair and list the constraints. Return whether the skin is dented.
 
     After a move that dents the skin, `remember` keeps the planes that led there. Otherwise the
@@ -65,7 +65,7 @@ def find_constraints(slider: Slider, remember: bool) -> bool:
         new.gap, new.rest = pair.distance - rounding(slider, obstacle), skin
         normal = _square_normal(pair.kind, b - a, target, on_probe - on_target, skin)
         if dot(normal, normal) == 0.0:
-            if new.gap > _ASKEW_COUNTS * skin:
+            if new.gap > askew_within:
                 continue
             normal, new.rest = unit(on_probe - on_target), _ASKEW_RESTS * skin
         if pair.kind == FACE_CORNER:

@@ -56,6 +56,8 @@ class Slider(Record):
     skin: float = SKIN
     obstacles: Table[Obstacle]
     near: Table[int]
+    foresight: float
+    """Obstacles within this distance count as near even at rest."""
     search: Search
     margin: float
     """Every pair that was within this gap at the anchors is listed. Zero: none is."""

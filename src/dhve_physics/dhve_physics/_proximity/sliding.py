@@ -10,7 +10,7 @@ from dhve_core.jit import jit
 from dhve_core.rotations import Pose, rotate, to_local, to_parent, turn_between, turned
 from dhve_core.vectors import ZERO, dot, norm
 from dhve_physics._proximity.closest import facet_of, place, placing_in, seen_from
-from dhve_physics._proximity.contacts import find_constraints
+from dhve_physics._proximity.contacts import ASKEW_COUNTS, find_constraints
 from dhve_physics._proximity.pairs import FACE_CORNER, beyond
 from dhve_physics._proximity.projection import (
     STILL,
@@ -67,7 +67,7 @@ def _obstacle_after(obstacle: Obstacle, share: float) -> Pose:
 @jit
 def choose_near(slider: Slider, way: float) -> None:
     """List the obstacles within reach of a motion this long. The rest go to their goals."""
-    own = slider.surfaces[slider.shape]
+    own, way = slider.surfaces[slider.shape], way + slider.foresight
     for obstacle in slider.obstacles:
         if obstacle.near:
             now = seen_from(obstacle.pose, slider.pose)
@@ -185,7 +185,7 @@ def slide(slider: Slider, target: Pose) -> None:
         renew_pairs(slider, 0.0)
     arrivals = 0
     for attempt in range(_ROUNDS):
-        dented = find_constraints(slider, attempt > 0)
+        dented = find_constraints(slider, attempt > 0, ASKEW_COUNTS * slider.skin)
         slider.pinched = not solve(slider, request_to(slider, target))
         follow = 0.0 if slider.pinched else 1.0
         way, _ = _aim(slider, 1.0, follow)
