@@ -12,6 +12,7 @@ uint32 buttons            # one bit for each of the first 32
 
 int32 touched_body  # its index in the scene, or -1
 int32 held_body     # the body that the user has grabbed, or -1
+geometry_msgs/Pose grip  # where the user holds it, in its own frame
 float64 stiffness   # of the spring between proxy and device
 geometry_msgs/Vector3 force  # on the hand
 geometry_msgs/Vector3 torque

@@ -46,6 +46,7 @@ class UserReport(Record):
     buttons: UInt32
     touched_body: Int32 = NO_BODY
     held_body: Int32 = NO_BODY
+    grip: Pose = ORIGIN
     stiffness: float
     force: Vec3
     torque: Vec3
