@@ -36,7 +36,9 @@ def test_seams_do_not_catch_a_sliding_tool(shape, floor):
     drive(tool, world, (-0.02, 0, 0.02), (-0.02, 0, 0.005))
     for x in np.linspace(-0.02, 0.02, 50):
         move_tool(tool, world, pose(x, x / 3 + 0.02 / 3, 0.005))
-        np.testing.assert_allclose(tool.grip.position, [x, x / 3 + 0.02 / 3, 0.01 + SKIN], atol=1e-6)
+        np.testing.assert_allclose(
+            tool.grip.position, [x, x / 3 + 0.02 / 3, 0.01 + SKIN], atol=1e-6
+        )
     assert sum(contact.push for contact in tool.contacts) == pytest.approx(0.005 + SKIN, abs=1e-6)
 
 
@@ -71,7 +73,9 @@ def test_coulomb_friction(pull, slid):
 
 def test_a_shallow_valley_is_quiet():
     sides = [{"shape": PLANE, "rpy_deg": (0, tilt, 0)} for tilt in (-1, 1)]
-    tool, world = held(made("revolved", profile=[(0, 0), (0.004, 0.02), (0, 0.02)], sides=5), *sides)
+    tool, world = held(
+        made("revolved", profile=[(0, 0), (0.004, 0.02), (0, 0.02)], sides=5), *sides
+    )
     drive(tool, world, (0.001, 0, 0.01), (0.001, 0, -0.006), (0, 0, -0.006))
     for y in np.linspace(0, 0.005, 50):
         move_tool(tool, world, pose(0, y, -0.006))
@@ -103,7 +107,9 @@ def test_wild_motion_never_cuts_a_part(seed):
 
 
 def test_a_moving_sheet_carries_the_tool_but_cannot_crush_it():
-    tool, world = held(box(0.02), made("sheet"), {"shape": box(1, 1, 0.02), "position": (0, 0, 0.06)})
+    tool, world = held(
+        box(0.02), made("sheet"), {"shape": box(1, 1, 0.02), "position": (0, 0, 0.06)}
+    )
     device = pose(0, 0, 0.015)
     for z in np.arange(0, 0.045, 0.002):
         world.bodies[1].pose = pose(z=z)
@@ -113,7 +119,9 @@ def test_a_moving_sheet_carries_the_tool_but_cannot_crush_it():
     assert tool.slider.pinched
 
 
-@pytest.mark.parametrize("part", [box(0.2, 0.2, 0.1), made("step", size=(1, 1, 0.05)), PLANE], ids=str)
+@pytest.mark.parametrize(
+    "part", [box(0.2, 0.2, 0.1), made("step", size=(1, 1, 0.05)), PLANE], ids=str
+)
 def test_a_tool_that_starts_inside_comes_out(part):
     tool, world = held(box(0.01), part)
     top = 0.0 if part is PLANE else 0.05

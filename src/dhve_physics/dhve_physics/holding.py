@@ -1,8 +1,20 @@
-"""The six-axis spring between a device and the body that it holds."""
+"""The six-axis spring between a device and the body that it holds, at a site and at the server."""
+
+from dhve_core.jit import jit
+from dhve_core.rotations import Pose, compose, to_parent
+from dhve_core.vectors import Vec3, norm
+from dhve_physics.world import World
 
 _SHORTEST_LEVER = 0.03
 
 
-def lever_of(radius: float, grip_offset: float) -> float:
-    """Return L, for a torsional stiffness of k·L²: about as far as the body reaches from the grip."""
-    return max(radius, grip_offset, _SHORTEST_LEVER)
+@jit
+def lever_of(world: World, body: int, grip: Vec3) -> float:
+    """Return L, for a torsional stiffness of k·L²: about as far as the body reaches."""
+    return max(world.shapes[world.bodies[body].shape].radius, norm(grip), _SHORTEST_LEVER)
+
+
+@jit
+def grip_in_world(body: Pose, grip: Pose) -> Pose:
+    """Return where the device is when the spring is slack."""
+    return Pose(to_parent(body, grip.position), compose(body.orientation, grip.orientation))

@@ -1,4 +1,4 @@
-"""Meshes made by code: the `dhve.geometries` plug-ins behind the tool's scenes. Units are metres."""
+"""Meshes made by code: the `dhve.geometries` plug-ins of the tool's scenes, in metres."""
 
 import math
 from typing import Annotated
@@ -80,7 +80,7 @@ def bored_block(
 def door_panel(
     size: tuple[Size, Size] = (0.2, 0.14), opening: tuple[Size, Size] = (0.062, 0.044)
 ) -> Geometry:
-    """Return pressed sheet metal of no thickness in the xy plane, with a rounded, flanged opening."""
+    """Return a pressed sheet of no thickness in the xy plane, with a rounded, flanged opening."""
     if any(hole + 0.03 > whole for hole, whole in zip(opening, size, strict=True)):
         raise ValueError("the opening leaves no panel; keep it 0.03 m smaller than the size")
     circle = _circle(96)

@@ -8,7 +8,17 @@ import math
 
 from dhve_core.jit import jit
 from dhve_core.records import Record, Table
-from dhve_core.rotations import IDENTITY, ORIGIN, Pose, Quat, compose, inverse, rotate, to_local, to_parent
+from dhve_core.rotations import (
+    IDENTITY,
+    ORIGIN,
+    Pose,
+    Quat,
+    compose,
+    inverse,
+    rotate,
+    to_local,
+    to_parent,
+)
 from dhve_core.vectors import ZERO, Vec3, dot, norm
 from dhve_physics._proximity.overlap import LAST_ATTEMPT, try_place
 from dhve_physics._proximity.pairs import new_search
@@ -67,14 +77,14 @@ def new_tool(world: World, body: int, tolerance: float = SKIN) -> Tool:
         surfaces=surfaces_of(world),
         shape=held.shape,
         pivot=held.origin,
-        lever=lever_of(world.shapes[held.shape].radius, math.hypot(*held.origin)),
+        lever=lever_of(world, body, held.origin),
         skin=tolerance,
         obstacles=Table.of(Obstacle, obstacles),
         near=Table(int, len(bodies)),
         search=new_search(_PAIRS),
         projection=new_projection(_PAIRS),
     )
-    contacts = Table(ToolContact, FREEDOMS)
+    contacts: Table[ToolContact] = Table(ToolContact, FREEDOMS)
     return Tool(body=body, contacts=contacts, slider=slider, upright=held.pose.orientation)
 
 

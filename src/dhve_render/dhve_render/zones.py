@@ -58,7 +58,9 @@ def is_convex(one: Zone, other: Zone) -> bool:
 
 
 @jit
-def find_zones(zones: Table[Zone], contacts: Table[ToolContact], radius: float, way_out: Vec3) -> None:
+def find_zones(
+    zones: Table[Zone], contacts: Table[ToolContact], radius: float, way_out: Vec3
+) -> None:
     """Cluster contacts by nearness and by normal. `way_out` leads from the hand to the tool."""
     zones.clear()
     for contact in contacts:
@@ -87,7 +89,9 @@ def _under(zone: Zone, vertex: Vec3, rounding: float) -> float:
 
 
 @jit
-def measure_depths(zones: Table[Zone], vertices: Table[Vec3], rounding: float, radius: float) -> None:
+def measure_depths(
+    zones: Table[Zone], vertices: Table[Vec3], rounding: float, radius: float
+) -> None:
     """Deepen each zone to the tool's deepest vertex within `radius` of its centre."""
     for zone in zones:
         zone.depth = zone.own_depth = max(zone.depth, 0.0)

@@ -114,7 +114,7 @@ def solve(slider: Slider, request: Screw) -> bool:
 
 @jit
 def _aim(slider: Slider, share: float, follow: float) -> tuple[float, float]:
-    """Note where a share of the motion ends. Return the most relative travel and turn on the way."""
+    """Note where a share of the motion ends. Return the most relative travel and turn."""
     end, farthest, most_turn = pose_after(slider, slider.projection.motion, share), 0.0, 0.0
     for index in slider.near:
         obstacle = slider.obstacles[index]
@@ -134,7 +134,9 @@ def _free_share(slider: Slider, share: float, follow: float) -> float:
     way, turn = _aim(slider, share, follow)
     free, skin, narrowest = 1.0, slider.skin, math.inf
     for pair in slider.search.pairs:
-        narrowest = min(narrowest, pair.distance - rounding(slider, slider.obstacles[pair.obstacle]))
+        narrowest = min(
+            narrowest, pair.distance - rounding(slider, slider.obstacles[pair.obstacle])
+        )
     # The sweep follows chords, so the arcs must stay nearer to them than the floor is high.
     sagitta, allowed = turn * way / 4.0, max(_LAST_FLOOR * skin, 0.3 * narrowest)
     if sagitta > allowed:

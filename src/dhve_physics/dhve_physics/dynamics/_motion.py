@@ -61,13 +61,14 @@ def _foresee_simulated(dynamics: Dynamics, index: int) -> None:
     """Apply gravity and the wrench. Damping is implicit, as added mass, so any amount is stable."""
     body, motion = dynamics.world.bodies[index], dynamics.motions[index]
     mover, dt = dynamics.movers[index], dynamics.dt
-    mover.inverse_mass = body.free_linear / (body.mass + dt * body.damping)
+    mover.inverse_mass = body.free_linear / (body.mass + dt * (body.damping + motion.drag))
     momentum = (body.linear_velocity + dynamics.world.gravity * dt) * body.mass
     motion.free_velocity = hadamard(mover.inverse_mass, momentum + motion.force * dt)
 
     rotation = to_matrix(body.pose.orientation)
     inertia = product(product(rotation, body.inertia), transpose(rotation))
-    mover.inverse_inertia = _inverse_inertia(inertia, dt * body.angular_damping, body.free_angular)
+    added = dt * (body.angular_damping + motion.angular_drag)
+    mover.inverse_inertia = _inverse_inertia(inertia, added, body.free_angular)
     momentum = apply(inertia, body.angular_velocity)
     if norm(cross(body.angular_velocity, momentum)) * dt > 1e-12 * norm(momentum):
         momentum = _precessed(momentum, mover.inverse_inertia, dt)

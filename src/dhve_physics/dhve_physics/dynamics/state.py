@@ -26,7 +26,9 @@ class Motion(Record):
     still_s: float
     force: Vec3
     torque: Vec3
-    """Added since the last step."""
+    drag: float
+    angular_drag: float
+    """These four were added since the last step. Drag is damping besides the body's own."""
     free_velocity: Vec3
     free_spin: Vec3
     """What this step's velocities would be without contacts and springs."""

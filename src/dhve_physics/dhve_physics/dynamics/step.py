@@ -45,6 +45,7 @@ def _finish(dynamics: Dynamics) -> None:
         if motion.control == SIMULATED and not motion.asleep:
             advance(dynamics, index)
         motion.force, motion.torque, motion.first_spring = ZERO, ZERO, NONE
+        motion.drag = motion.angular_drag = 0.0
     dynamics.springs.clear()
     if dynamics.may_sleep:
         lull_islands(dynamics)

@@ -68,6 +68,9 @@ def _adopt(user: User, report: UserReport, bodies: int) -> None:
     heard = user.heard
     heard.device = Pose(report.device.position, normalised(report.device.orientation))
     heard.proxy = Pose(report.proxy.position, normalised(report.proxy.orientation))
+    heard.grip = Pose(
+        limit_norm(report.grip.position, _FARTHEST_M), normalised(report.grip.orientation)
+    )
     heard.linear_velocity = limit_norm(report.linear_velocity, _FASTEST_M_PER_S)
     heard.angular_velocity = limit_norm(report.angular_velocity, _FASTEST_RAD_PER_S)
     heard.stiffness = clamp(report.stiffness, 0.0, user.limits.stiffness)
