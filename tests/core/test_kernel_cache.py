@@ -49,5 +49,7 @@ def test_flags_are_part_of_the_key():
     from dhve_core.vectors import dot
 
     codegen = cpu_target.target_context.codegen()
-    paths = {KernelCache(dot.py_func, {"fastmath": on})._path("()", codegen) for on in (True, False)}
+    paths = {
+        KernelCache(dot.py_func, {"fastmath": on})._path("()", codegen) for on in (True, False)
+    }
     assert len(paths) == 2

@@ -23,7 +23,9 @@ RELAY = NodeSpec("support.nodes:Relay", "relay")
 
 
 def process(*nodes, **options):
-    return ProcessSpec("test", nodes, executor={"lock_memory": False, "catch_up_s": 10.0, **options})
+    return ProcessSpec(
+        "test", nodes, executor={"lock_memory": False, "catch_up_s": 10.0, **options}
+    )
 
 
 class SinkState(Record):
@@ -126,7 +128,9 @@ def test_bad_messages_are_dropped_and_counted_in_diagnostics(ros):
     good.pose.position.x, not_finite.pose.position.y = 7.0, math.nan
     with Executor(process(SINK)) as executor:
         ros.also_spin.append(executor)
-        ros.until(lambda: publisher.get_subscription_count() and not executor.waiting_for(["/pose"]))
+        ros.until(
+            lambda: publisher.get_subscription_count() and not executor.waiting_for(["/pose"])
+        )
         executor.open()
         executor.start()
         for message in (not_finite, serialize_message(good)[:20], good):
@@ -160,7 +164,9 @@ class Driven(Sink):
 
 
 def test_a_device_drives_the_tick_and_deadlines_take_over_when_it_stops(domain):
-    slow = ProcessSpec("test", [WALKER, NodeSpec(f"{__name__}:Driven", "driven")], 2.0, realtime=False)
+    slow = ProcessSpec(
+        "test", [WALKER, NodeSpec(f"{__name__}:Driven", "driven")], 2.0, realtime=False
+    )
     with Executor(slow) as executor:
         walker, driven = executor.nodes
         executor.open()

@@ -33,7 +33,7 @@ TopologyName = Annotated[
 Words = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[NAME:=VALUE]...",
+        metavar="NAME:=VALUE",
         help="Arguments, or NODE.PARAMETER:=VALUE. 'dhve parameters TOPOLOGY' lists both.",
     ),
 ]
