@@ -134,6 +134,8 @@ def show_bodies(state: InterpolatorState, tick: Tick) -> None:
     state.active.resize(kept)
     for batch in state.shown:
         write_header(state.shown_writer, batch.header, tick)
+        # The shown bodies answer what the device did one round trip ago.
+        batch.echo_stamp_ns = tick.stamp_ns - int(state.clock.round_trip * 1e9)
 
 
 @jit

@@ -1,14 +1,29 @@
 """Delay compensation: take the weight that the round trip adds off the force on the hand.
 
-The shown body answers a push one round trip T late, so the spring k stretches by v T more than
-the server's, and the hand feels k v T of extra drag. As Schuwerk et al. propose, the spring is
-softened by that share, here only along the body's motion. What does not yield stays as stiff as
-it was, and the force is never raised.
+The shown body answers a push one round trip T late, so the site's spring k is stretched v T more
+than the server's, and the hand feels k v T of extra drag. The site softens its spring by that
+share of the push, along the body's motion only. What does not yield stays as stiff as it was, and
+no force is ever raised.
+
+Subtracting k v T at once would be negative damping, and rings with the arm at about 5 Hz. The
+share is therefore taken from smoothed values: quick motions meet a plain, softer spring.
 """
 
 from dhve_core.jit import jit
+from dhve_core.messages.world import BodyStates
 from dhve_core.records import Record
-from dhve_core.vectors import ZERO, Vec3, dot, norm
+from dhve_core.vectors import ZERO, Vec3, clamp, dot, norm
+
+_LONGEST_S = 2.0
+_STILL = 1e-6  # m/s
+_LIGHTEST_N = 0.3  # keeps the share from leaping when the motion turns across the push
+
+
+class _Smoothed(Record):
+    """A vector through two equal first-order lags."""
+
+    halfway: Vec3
+    value: Vec3
 
 
 class Compensation(Record):
@@ -18,24 +33,52 @@ class Compensation(Record):
     """Of the added drag to remove; 0 is off."""
     round_trip: float
     least_gain: float = 0.1
-    smoothing_s: float = 0.05
-    """Slower than the contact's own vibration, which then meets a plain, softer spring."""
-    lag_force: Vec3
-    """k v T, smoothed."""
-    push: Vec3
-    """The force on the body, smoothed."""
+    smoothing_s: float = 0.12
+    lead: float = 3.0
+    """The hand's speed counts up to this many times the body's, which shows a round trip late."""
+    body_velocity: _Smoothed
+    hand_velocity: _Smoothed
+    push: _Smoothed
 
 
 @jit
-def compensate(c: Compensation, force: Vec3, stiffness: float, velocity: Vec3, dt: float) -> Vec3:
-    """Return the force to display, given the touched point's shown velocity (zero for none)."""
+def note_round_trip(c: Compensation, shown: BodyStates) -> None:
+    """Read the round trip from a batch of shown bodies. One without an echo has none."""
+    lag_ns = shown.header.stamp_ns - shown.echo_stamp_ns - shown.echo_held_ns
+    c.round_trip = clamp(lag_ns * 1e-9, 0.0, _LONGEST_S) if shown.echo_stamp_ns else 0.0
+
+
+@jit
+def _smooth(smoothed: _Smoothed, given: Vec3, weight: float) -> Vec3:
+    smoothed.halfway += (given - smoothed.halfway) * weight
+    smoothed.value += (smoothed.halfway - smoothed.value) * weight
+    if dot(smoothed.halfway, smoothed.halfway) + dot(smoothed.value, smoothed.value) < 1e-60:
+        smoothed.halfway = smoothed.value = ZERO  # Denormal numbers are slow.
+    return smoothed.value
+
+
+@jit
+def relief(
+    c: Compensation,
+    push: Vec3,
+    stiffness: float,
+    body_velocity: Vec3,
+    hand_velocity: Vec3,
+    dt: float,
+) -> Vec3:
+    """Return what to add to the force on the hand. Call it every tick.
+
+    `push` is the spring's force on a movable body, and `body_velocity` is that of the touched
+    point as shown. Both are zero while no such body is touched.
+    """
     weight = dt / (c.smoothing_s + dt)
-    c.lag_force += (velocity * (c.share * stiffness * c.round_trip) - c.lag_force) * weight
-    c.push += (-force - c.push) * weight
-    lag = norm(c.lag_force)
-    if lag < 1e-9:
-        c.lag_force = ZERO
-        return force
-    along = c.lag_force / lag
-    softening = lag / max(dot(c.push, along), lag / (1.0 - c.least_gain))
-    return force + along * (softening * max(-dot(force, along), 0.0))
+    yielding = _smooth(c.body_velocity, body_velocity, weight)
+    moving = _smooth(c.hand_velocity, hand_velocity, weight)
+    pushing = _smooth(c.push, push, weight)
+    if norm(yielding) < _STILL:
+        return ZERO
+    along = yielding / norm(yielding)
+    speed = clamp(dot(moving, along), 0.0, c.lead * norm(yielding))
+    drag = c.share * stiffness * speed * c.round_trip
+    softening = min(drag / max(dot(pushing, along), _LIGHTEST_N), 1.0 - c.least_gain)
+    return along * (softening * max(dot(push, along), 0.0))

@@ -15,8 +15,10 @@ from dhve_core.records import Record, Table, is_set
 from dhve_core.rotations import Pose, normalised
 from dhve_core.tick import Tick
 from dhve_core.vectors import ZERO, dot, norm
+from dhve_interp.compensation import Compensation, note_round_trip
 from dhve_physics.proxy.motion import Proxy, move_proxy
 from dhve_physics.world import velocity_at
+from dhve_render._delay import compensate_delay
 from dhve_render.site import Mode, Site
 
 # A pose older than this is no ground for a force.
@@ -54,6 +56,7 @@ class RendererState(Record):
     device_heard_at: float = -1e9
     most_stiffness: float
     most_damping: float
+    compensation: Compensation
     rendering: bool
     ticks: int
     contact_ticks: int
@@ -94,6 +97,7 @@ def _show(session: Session, shown: BodyState) -> None:
 @jit
 def _read_bodies(state: RendererState, session: Session) -> None:
     for batch in state.shown:
+        note_round_trip(state.compensation, batch)
         for shown in batch.bodies:
             size = norm(shown.position) + norm(shown.linear_velocity) + norm(shown.angular_velocity)
             if shown.body >= len(state.latest) or not size < _LARGEST:
@@ -149,6 +153,7 @@ def render_step(state: RendererState, tick: Tick) -> None:
         set_stamp(state.commands.add().header, tick.stamp_ns)
     if ready:
         _render(state, session, tick)
+        compensate_delay(state.compensation, session.site, session.proxy, tick.dt)
         report, wrench = session.site.report, state.commands[0].wrench
         wrench.force, wrench.torque = report.force, report.torque
         write_header(state.writer, report.header, tick)

@@ -39,6 +39,9 @@ class RendererParameters(Parameters):
     stiffness_limit: float = parameter(
         1e6, "The stiffest spring to display, N/m; the device's limit holds too", gt=0, tunable=True
     )
+    delay_compensation: float = parameter(
+        1.0, "Share of the drag that delay adds to take away; 0 is off", ge=0, le=1, tunable=True
+    )
 
 
 class Renderer(Node[RendererParameters]):
@@ -71,6 +74,7 @@ class Renderer(Node[RendererParameters]):
         """Carry the limits into the state."""
         limit = min(self._limits.max_stiffness_n_per_m, self.parameters.stiffness_limit)
         self.state.most_stiffness = limit
+        self.state.compensation.share = self.parameters.delay_compensation
         self.state.most_damping = self._limits.max_damping_ns_per_m
 
     def _take_limits(self, document: bytes) -> None:

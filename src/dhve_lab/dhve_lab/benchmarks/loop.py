@@ -83,7 +83,9 @@ def _seconds_to_first_force() -> float:
         spinner = SingleThreadedExecutor(context=ros.context)
         spinner.add_node(node)
         began = time.monotonic()
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as demo:
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as demo:
             while not heard_at and demo.poll() is None:
                 spinner.spin_once(timeout_sec=0.1)
             demo.terminate()
