@@ -65,8 +65,8 @@ class Settings:
                 _Section(key, f"/**/{node.replace('.', '/').strip('/')}", {name: value})
             )
 
-    def applied(self, processes: Sequence[ProcessSpec]) -> list[ProcessSpec]:
-        """Return the processes with every parameter settled and checked."""
+    def check_names(self, processes: Sequence[ProcessSpec]) -> None:
+        """Refuse a dotted argument that names no node."""
         names = [node.full_name for process in processes for node in process.nodes]
         names += [process.executor_name for process in processes]
         for section in self._over:
@@ -74,6 +74,9 @@ class Settings:
                 short = {name.rpartition("/")[2] for name in names}
                 wanted = section.pattern.removeprefix("/**/")
                 raise InputError(f"{section.place}: {unknown_name('node', wanted, short)}")
+
+    def applied(self, processes: Sequence[ProcessSpec]) -> list[ProcessSpec]:
+        """Return the processes with every parameter settled and checked."""
         return [self._applied_to(process) for process in processes]
 
     def _applied_to(self, process: ProcessSpec) -> ProcessSpec:

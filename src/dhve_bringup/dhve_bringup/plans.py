@@ -6,6 +6,7 @@ from typing import Any
 
 from dhve_bringup._settings import Settings
 from dhve_bringup.arguments import Arguments
+from dhve_bringup.side_processes import with_side_processes
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.plugins import load_plugin
 from dhve_runtime.graph import ProcessSpec
@@ -50,4 +51,7 @@ def make_plan(topology: str, given: Mapping[str, Any]) -> Plan:
         raise InputError(f"{topology}: {problem}")
     arguments = described.arguments.checked(named, topology)
     settings = Settings(arguments.config, {k: v for k, v in given.items() if k not in named})
-    return Plan(topology, arguments, settings.applied(described.processes(arguments)))
+    loops = settings.applied(described.processes(arguments))
+    processes = with_side_processes(arguments, loops)
+    settings.check_names(processes)
+    return Plan(topology, arguments, loops if processes is loops else settings.applied(processes))

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from dhve_bringup.arguments import (
@@ -14,7 +15,7 @@ from dhve_core.errors import InputError
 from dhve_core.messages.presence import Cursors
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_physics.scene import Scene, choose_scene
-from dhve_runtime.graph import NodeSpec
+from dhve_runtime.graph import NodeSpec, ProcessSpec
 
 DEFAULT_SCENE = "shared_cube"
 SCENE_TOPIC = "/dhve/scene"
@@ -113,3 +114,11 @@ def link_topics(user: int) -> list[str]:
 def monitor_node(scene: Scene, users: int) -> NodeSpec:
     """Return the node that compares `users` users' shown bodies with the true ones."""
     return NodeSpec("monitor", "monitor", "/dhve", {"users": users, "bodies": len(scene.bodies)})
+
+
+def side_process(
+    name: str, nodes: Sequence[NodeSpec], rate_hz: float, beside: Sequence[ProcessSpec]
+) -> ProcessSpec:
+    """Return a process without priority, on the first loop's host, that is restarted if it ends."""
+    rate_hz = min(rate_hz, max(process.rate_hz for process in beside))
+    return ProcessSpec(name, nodes, rate_hz, required=False, host=beside[0].host, realtime=False)
