@@ -1,6 +1,7 @@
 """Installs the checkout into a prefix in place, so that edits take effect at once."""
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,6 +18,20 @@ from {module} import {function}
 if __name__ == "__main__":
     sys.exit({function}())
 """
+
+
+def _link(link: Path, source: Path) -> None:
+    if link.is_symlink() or not link.is_dir():
+        link.unlink(missing_ok=True)
+    else:
+        shutil.rmtree(link)
+    link.parent.mkdir(parents=True, exist_ok=True)
+    if source.name == "launch":
+        # `ros2 launch` does not look inside a linked folder.
+        for file in source.glob("*.py"):
+            _link(link / file.name, file)
+    else:
+        link.symlink_to(source)
 
 
 def install(prefix: Path, python: Path) -> None:
@@ -46,10 +61,7 @@ def install(prefix: Path, python: Path) -> None:
         layout.write_script(prefix / "bin" / name, script)
     layout.write_ros_executables(prefix)
     for place, source in layout.shared_sources().items():
-        link = prefix / place
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.unlink(missing_ok=True)
-        link.symlink_to(source)
+        _link(prefix / place, source)
 
 
 if __name__ == "__main__":
