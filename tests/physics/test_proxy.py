@@ -113,3 +113,13 @@ def test_the_servers_copy_rejoins_a_site_that_went_round_a_wall():
         positions.append((touch.proxy.position.x, touch.proxy.force.x))
     assert positions[100] == pytest.approx((-0.0025, -200 * 0.0325))
     assert positions[-1] == pytest.approx((0.03, 0))
+
+
+def test_a_proxy_that_sticks_on_a_slanted_plane_does_not_creep():
+    chance = np.random.default_rng(0)
+    for angles in chance.uniform(-30, 30, (20, 3)).tolist():
+        touch = Touch([{**FLOOR, "rpy_deg": angles}], 5.0)
+        touch.to(0, 0, 0.01)
+        stuck = touch.to(0, 0, -0.005)
+        for device in chance.normal([0, 0, -0.005], 5e-4, (10, 3)):
+            assert touch.to(*device) == pytest.approx(stuck, abs=1e-12)

@@ -62,11 +62,9 @@ def _along_surface(contacts: Table[Contact], move: Vec3) -> Vec3:
     first, loaded = ZERO, 0
     for contact in contacts:
         if contact.depth > 0:
-            loaded += 1
-            if loaded == 1:
-                first = contact.normal
             across = unit(contact.normal - first * dot(first, contact.normal))
-            move -= first * dot(first, move) + across * dot(across, move)
+            move -= across * dot(across, move)
+            first, loaded = across, loaded + 1
     return move if loaded < 3 else ZERO
 
 
