@@ -1,0 +1,223 @@
+"""The `peer` node: one user's copy of the scene, kept together with the others' by a scheme."""
+
+import json
+from typing import Any, Self
+
+import pydantic
+
+from dhve_core.errors import InputError, unknown_name
+from dhve_core.messages.world import BODIES_PER_BATCH, BodyStates, UserReport
+from dhve_core.plugins import load_plugin
+from dhve_core.records import Table
+from dhve_coupling._links import Link
+from dhve_coupling._peer_step import PeerRecord, step_peer
+from dhve_coupling._session_build import build_session
+from dhve_coupling._terms import Terms, parse_gains, scene_fingerprint
+from dhve_coupling.messages import MOST_PEERS, START_TOPIC, PeerState, peer_topic
+from dhve_coupling.scheme import Scheme, Setup
+from dhve_coupling.session import Session
+from dhve_coupling.stability import unstable_grip
+from dhve_interp.clocks import clock_figures
+from dhve_interp.smoothing import set_smoothing
+from dhve_physics.building import build_world
+from dhve_physics.dynamics.build import DynamicsOptions, build_dynamics
+from dhve_physics.scene import choose_scene
+from dhve_physics.scene_document import SceneDocument
+from dhve_runtime.node import Node
+from dhve_runtime.parameters import Parameters, parameter
+from dhve_runtime.stages import Phase
+
+_WIRE_VERSION = 1
+_LINK_DEPTH = 32
+_SUPERVISION_S = 0.1
+_PATIENCE_S = 5.0
+_REJUDGED_SHARE, _REJUDGED_S = 0.25, 0.005
+_MOST_JUDGED_KINDS = 4
+
+
+class PeerParameters(Parameters):
+    user: int = parameter(1, "This peer's user number", ge=1, le=MOST_PEERS)
+    users: int = parameter(2, "How many peers there are", ge=2, le=MOST_PEERS)
+    scene: str = parameter("tracking", "A shipped scene's name, or a YAML file")
+    mesh: str = parameter("", "A mesh file to touch, in place of a scene")
+    mesh_units: str = parameter("", "Of the mesh file: m, mm, cm, in or fit")
+    scheme: str = parameter("best", "best, 1, 2, 3, or another dhve.schemes plug-in")
+    gains: str = parameter("", "Changes to the scheme's gains, as stiffness=2000,damping=300")
+    packet_rate: float = parameter(1000.0, "Messages a second, at most one a tick", ge=1.0, le=1e5)
+    solver: str = parameter(DynamicsOptions().solver, "The contact solver, as for physics")
+    interpolation: str = parameter("linear", "How a correction of drift is shown", tunable=True)
+    interval_ms: str = parameter(
+        "adaptive", "How long a correction takes: a number, or adaptive", tunable=True
+    )
+    wait_for_start: bool = parameter(
+        False, "Show nothing until the start signal, which keeps a simulated hand waiting"
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _check_user(self) -> Self:
+        if self.user > self.users:
+            raise ValueError(f"user is {self.user} of {self.users}; raise users")
+        return self
+
+
+class Peer(Node[PeerParameters]):
+    """See docs/coupling.md."""
+
+    def build(self) -> None:
+        given = self.parameters
+        self.scene = choose_scene(given.scene, given.mesh, given.mesh_units)
+        document = SceneDocument.of(self.scene)
+        dynamics = build_dynamics(build_world(document), DynamicsOptions(solver=given.solver))
+        packet_rate = min(given.packet_rate, self.place.rate_hz)
+        session = build_session(dynamics, given.user, given.users, 1 / packet_rate)
+        self._scheme, gains = self._load_scheme(session)
+        terms = {
+            "scheme": given.scheme,
+            "scene": scene_fingerprint(document),
+            "users": given.users,
+            "packet_rate": packet_rate,
+            **gains,
+            "version": _WIRE_VERSION,
+        }
+        self._terms = Terms(terms, self.scene.name)
+
+        stage = self.stage(Phase.UPDATE)
+        movable = [index for index, body in enumerate(self.scene.bodies) if body.movable]
+        ports = [
+            stage.subscribe(peer_topic(p.user), PeerState, _LINK_DEPTH) for p in session.partners
+        ]
+        self._port_counts = [stage.counts(port) for port in ports]
+        self.state = PeerRecord(
+            touches=stage.subscribe("touch", UserReport),
+            shown=stage.publish("shown", BodyStates, 1 + len(movable) // BODIES_PER_BATCH),
+            messages=stage.publish(peer_topic(given.user), PeerState),
+            shown_writer=self.stream_writer(given.user),
+            writer=self.stream_writer(given.user),
+            session=session,
+            links=Table.of(Link, [Link(arriving=port) for port in ports]),
+            before_step=self._scheme.before_step,
+            terms=self._terms.text,
+            terms_hash=self._terms.hash,
+            showing=not given.wait_for_start,
+            movable=Table.of(int, movable),
+            shown_at_rest=Table.filled(bool, len(movable)),
+        )
+        if self._scheme.after_step:
+            self.state.after_step = self._scheme.after_step
+        self.tune()
+        stage.run(step_peer, self.state)
+
+        self._started, self._judged_delay, self._instability = False, -1.0, ""
+        self.offer("/dhve/scene", document.to_bytes())
+        self.want(START_TOPIC, self._hear_start)
+        self.every(_SUPERVISION_S, self._supervise)
+
+    def _load_scheme(self, session: Session) -> tuple[Scheme, dict[str, float]]:
+        name = self.parameters.scheme
+        radii = [self.scene.user(partner.user).proxy_radius for partner in session.partners]
+        setup = Setup(session, self.place.rate_hz, radii, parse_gains(self.parameters.gains))
+        factory = load_plugin("schemes", name)
+        scheme = factory(setup) if callable(factory) else None
+        if not isinstance(scheme, Scheme):
+            raise InputError(f"scheme '{name}' must be a function that returns a Scheme")
+        for unknown in setup.given.keys() - setup.used.keys():
+            raise InputError(f"gains of scheme {name}: {unknown_name('gain', unknown, setup.used)}")
+        return scheme, setup.used
+
+    def tune(self) -> None:
+        given = self.parameters
+        set_smoothing(self.state.session.smoothing, given.interpolation, given.interval_ms)
+
+    def _hear_start(self, _document: bytes) -> None:
+        self._started = self.state.showing = True
+
+    def _supervise(self) -> None:
+        partners = self.state.session.partners
+        present = [partner for partner in partners if partner.presence == 1.0]
+        if self.parameters.user == 1 and not self._started and len(present) == len(partners):
+            start = {"version": 1, "stamp_ns": self.place.side.stamp_ns()}
+            self.offer(START_TOPIC, json.dumps(start).encode())
+        if present:
+            delay = max(partner.clock.round_trip for partner in present) / 2
+            if abs(delay - self._judged_delay) > _REJUDGED_S + _REJUDGED_SHARE * delay:
+                self._judged_delay, self._instability = delay, self._judge(delay)
+
+    def _judge(self, delay: float) -> str:
+        """Word a warning if the gains cannot be stable; only the least damped bodies are tried."""
+        session, modes = self.state.session, self._scheme.modes
+        kinds = {}
+        for index in session.shared if modes else ():
+            body = session.dynamics.start[index]
+            material = session.world.materials[body.material]
+            kind = (body.damping, body.mass, material.stiffness, material.damping)
+            kinds[kind] = self.scene.bodies[index].name
+        for damping, mass, stiffness, contact_damping in sorted(kinds)[:_MOST_JUDGED_KINDS]:
+            grip = modes and unstable_grip(
+                modes,
+                mass=mass,
+                damping=damping,
+                stiffness=stiffness,
+                contact_damping=contact_damping,
+                users=session.users,
+                delay=delay + session.packet_period / 2,
+            )
+            if grip:
+                name = kinds[damping, mass, stiffness, contact_damping]
+                return (
+                    f"scheme {self.parameters.scheme} cannot be stable at the measured delay of "
+                    f"{1e3 * delay:.0f} ms when '{name}' is {grip}; give the body more damping, "
+                    "change gains, or use scheme:=passive"
+                )
+        return ""
+
+    def _link_figures(self) -> dict[str, Any]:
+        figures = {}
+        for partner, link, port in zip(
+            self.state.session.partners, self.state.links, self._port_counts, strict=True
+        ):
+            reader = link.reader
+            figures[f"user{partner.user}"] = {
+                "received": reader.accepted,
+                # A message that is overtaken leaves a gap too, and then turns up.
+                "lost": max(reader.lost - reader.stale - port.corrupt, 0),
+                "out_of_sequence": reader.stale,
+                "corrupt": port.corrupt + port.wrong_size + port.non_finite,
+                "refused": link.refused,
+                **clock_figures(partner.clock),
+            }
+        return figures
+
+    def summary(self) -> dict[str, Any]:
+        state = self.state
+        figures = {
+            "packets_per_s": state.sent / (state.time + 1 / self.place.rate_hz),
+            "corrections": state.session.smoothing.corrections,
+            "from": self._link_figures(),
+        }
+        return {"users": {f"user{self.parameters.user}": figures}}
+
+    def diagnostics(self) -> dict[str, Any]:
+        partners = self.state.session.partners
+        return {
+            "scheme": self.parameters.scheme,
+            "started": self._started,
+            "partners_present": sum(partner.linked for partner in partners),
+            **self._link_figures(),
+        }
+
+    def warnings(self) -> list[str]:
+        found = [self._instability] if self._instability else []
+        for partner, link in zip(self.state.session.partners, self.state.links, strict=True):
+            name = f"user{partner.user}"
+            if link.disagrees and len(link.their_terms):
+                difference = self._terms.difference(link.their_terms.text)
+                found.append(f"{name} is refused: {difference}; start both with the same arguments")
+            elif partner.linked or (not partner.restarts and self.state.time < _PATIENCE_S):
+                continue
+            elif partner.restarts:
+                found.append(f"{name} has gone silent")
+            elif link.reader.started:
+                found.append(f"{name} is heard but does not hear us; check the link towards it")
+            else:
+                found.append(f"no word from {name} yet")
+        return found

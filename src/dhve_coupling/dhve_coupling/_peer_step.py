@@ -1,0 +1,161 @@
+"""A peer's tick: hear the partners, let the scheme act, step the world, show it and tell of it."""
+
+from dhve_core.jit import jit
+from dhve_core.messages.streams import StreamHeader, write_header
+from dhve_core.messages.world import NO_BODY, BodyStates, UserReport
+from dhve_core.records import Record, Table, is_set, local
+from dhve_core.tick import Tick
+from dhve_core.vectors import cross, norm
+from dhve_coupling._links import Link, is_usable, listen, refill, set_push
+from dhve_coupling.agreement import error_of, relocate, remember, senior, shown_motion
+from dhve_coupling.messages import PeerState, Terms
+from dhve_coupling.scheme import Law
+from dhve_coupling.session import LONG_AGO, Session, motion_now
+from dhve_interp.clocks import echo
+from dhve_interp.prediction import write_motion
+from dhve_physics.dynamics.step import step_dynamics
+
+_TOUCH_HELD_S = 0.05
+_TERMS_PERIOD_S = 0.1
+_SAME_PLACE_M = 0.001
+
+
+class PeerRecord(Record):
+    touches: Table[UserReport]
+    shown: Table[BodyStates]
+    messages: Table[PeerState]
+    shown_writer: StreamHeader
+    writer: StreamHeader
+    session: Session
+    links: Table[Link]
+    before_step: Law
+    after_step: Law
+    terms: Terms
+    terms_hash: int
+    showing: bool
+    movable: Table[int]
+    shown_at_rest: Table[bool]
+    touched_at: float = LONG_AGO
+    message_due: float
+    terms_due: float
+    next_body: int
+    sent: int
+    ticks: int
+    time: float
+
+
+@jit
+def _feel_own_hand(peer: PeerRecord, tick: Tick) -> None:
+    """Give the body the opposite of the force that the renderer gave the hand."""
+    session = peer.session
+    for touch in peer.touches:
+        if is_usable(touch):
+            session.report, peer.touched_at = touch, tick.time
+    if tick.time - peer.touched_at > _TOUCH_HELD_S:
+        session.report = local(UserReport)
+    report = session.report
+    body, force, torque = report.touched_body + 0, -report.force, -report.torque
+    if 0 <= body < len(session.bodies):
+        torque += cross(report.proxy.position - session.world.bodies[body].pose.position, force)
+    set_push(session, session.push, body, force, torque, report.stiffness)
+    if session.push.body != NO_BODY:
+        session.bodies[body].touched_at = tick.time
+
+
+@jit
+def _join_senior(session: Session, time: float) -> None:
+    """On meeting, the peer that started later takes the other's bodies, where they differ."""
+    eldest = senior(session)
+    for at, partner in enumerate(session.partners):
+        if not partner.fresh:
+            continue
+        if partner.push.body != NO_BODY:
+            session.bodies[partner.push.body].touched_at = time
+        for index in session.shared:
+            remote = partner.bodies[index]
+            if remote.unchecked and remote.fresh:
+                remote.unchecked = False
+                shift, turn = error_of(session, index, remote)
+                apart = norm(shift) + norm(turn) * session.bodies[index].radius
+                if at == eldest and apart > _SAME_PLACE_M:
+                    relocate(session, index, remote.motion, time, True)
+
+
+@jit
+def _show(peer: PeerRecord, tick: Tick) -> None:
+    """Publish the bodies that move, and one of the others in turn."""
+    session, batches = peer.session, peer.shown
+    for at, index in enumerate(peer.movable):
+        easing = session.bodies[index].easing
+        rests = (
+            session.dynamics.motions[index].asleep and tick.time > easing.start + easing.interval
+        )
+        if not (rests and peer.shown_at_rest[at]) or at == peer.ticks % len(peer.movable):
+            if len(batches) == 0 or batches[len(batches) - 1].bodies.full:
+                write_header(peer.shown_writer, batches.add().header, tick)
+            state = batches[len(batches) - 1].bodies.add()
+            write_motion(state, index, shown_motion(session, index, tick.time))
+        peer.shown_at_rest[at] = rests
+
+
+@jit
+def _add_body(message: PeerState, session: Session, index: int) -> None:
+    for body in message.bodies:
+        if body.state.body == index:
+            return
+    body = message.bodies.add()
+    write_motion(body.state, index, motion_now(session.world.bodies[index]))
+    refill(body.numbers, session.bodies[index].numbers)
+
+
+@jit
+def _tell(peer: PeerRecord, tick: Tick) -> None:
+    session, message = peer.session, peer.messages.add()
+    write_header(peer.writer, message.header, tick)
+    echoed = session.partners[peer.sent % len(session.partners)]
+    message.echo_stamp_ns, message.echo_held_ns = echo(echoed.clock, tick)
+    message.echo_user, message.started_ns = echoed.user, session.started_ns
+    message.terms_hash = peer.terms_hash
+    if tick.time >= peer.terms_due:
+        refill(message.terms, peer.terms)
+        peer.terms_due = tick.time + _TERMS_PERIOD_S
+    refill(message.numbers, session.numbers)
+    message.report, message.pushed_body = session.report, session.push.body
+    message.push.force, message.push.torque = session.push.force, session.push.torque
+    if session.push.body != NO_BODY:
+        _add_body(message, session, session.push.body)
+    for partner in session.partners:
+        room = len(message.bodies) < message.bodies.capacity - 1
+        if room and partner.linked and partner.push.body != NO_BODY:
+            _add_body(message, session, partner.push.body)
+    for _ in range(len(session.shared)):
+        if message.bodies.full:
+            break
+        peer.next_body = (peer.next_body + 1) % len(session.shared)
+        _add_body(message, session, session.shared[peer.next_body])
+    peer.sent += 1
+
+
+@jit
+def step_peer(peer: PeerRecord, tick: Tick) -> None:
+    session = peer.session
+    if peer.ticks == 0:
+        session.started_ns = tick.stamp_ns
+    _feel_own_hand(peer, tick)
+    for at, partner in enumerate(session.partners):
+        listen(peer.links[at], session, partner, peer.terms_hash, tick)
+    peer.before_step(session, tick)
+    step_dynamics(session.dynamics, tick.dt)
+    for index in session.shared:
+        body, start = session.world.bodies[index], session.dynamics.start[index]
+        body.damping, body.angular_damping = start.damping, start.angular_damping
+    if is_set(peer.after_step):
+        peer.after_step(session, tick)
+    _join_senior(session, tick.time)
+    remember(session, tick.time)
+    if peer.showing:
+        _show(peer, tick)
+    if tick.time >= peer.message_due - tick.dt / 2:
+        peer.message_due = max(peer.message_due, tick.time - tick.dt / 2) + session.packet_period
+        _tell(peer, tick)
+    peer.ticks, peer.time = peer.ticks + 1, tick.time

@@ -1,0 +1,53 @@
+"""Allocate a peer's session."""
+
+import numpy as np
+
+from dhve_core.records import Table
+from dhve_coupling.agreement import PAST_STEPS
+from dhve_coupling.messages import PeerState
+from dhve_coupling.session import OwnBody, Partner, RemoteBody, Session
+from dhve_interp.prediction import Motion
+from dhve_interp.smoothing import set_smoothing
+from dhve_interp.tracks import Smoothing
+from dhve_physics.dynamics.state import Dynamics
+from dhve_physics.world import Body, World
+
+
+def _own_body(world: World, body: Body) -> OwnBody:
+    if not body.movable:
+        return OwnBody()
+    inertia = body.inertia
+    return OwnBody(
+        shared=not body.tool_of,
+        gyration_square=(inertia.x.x + inertia.y.y + inertia.z.z) / (3 * body.mass),
+        radius=world.shapes[body.shape].radius,
+        past=Table.filled(Motion, PAST_STEPS),
+    )
+
+
+def build_session(dynamics: Dynamics, user: int, users: int, packet_period: float) -> Session:
+    world = dynamics.world
+    bodies = [_own_body(world, body) for body in world.bodies]
+    shared = np.flatnonzero([body.shared for body in bodies])
+    partners = [
+        Partner(user=number, bodies=Table.filled(RemoteBody, len(bodies)))
+        for number in range(1, users + 1)
+        if number != user
+    ]
+    gentle = Smoothing()
+    set_smoothing(gentle, "linear", "100")
+    all_fit = len(shared) <= PeerState().bodies.capacity
+    return Session(
+        user=user,
+        users=users,
+        packet_period=packet_period,
+        revisit_period=packet_period * (1 if all_fit else len(shared)),
+        world=world,
+        dynamics=dynamics,
+        shared=Table.of(int, shared),
+        bodies=Table.of(OwnBody, bodies),
+        partners=Table.of(Partner, partners),
+        past_times=Table.filled(float, PAST_STEPS),
+        smoothing=Smoothing(),
+        gentle_smoothing=gentle,
+    )

@@ -1,0 +1,1 @@
+"""The shipped coupling schemes. Each is a plug-in like any other."""

@@ -1,0 +1,169 @@
+"""Peers that exchange their devices' positions, and let each push on their own copy.
+
+Scheme 2 (eq. 5 to 8):   m·ẍ + B_d·ẋ = f − c(x − x_hand′) at every peer, with c one-sided
+Scheme 3 (eq. 9 to 12):  the same at user 1; every other copy is user 1's, as last received
+Distributed:             scheme 2, with drift corrected through the interpolator (Schuwerk, fig. 1b)
+"""
+
+from typing import Any
+
+from dhve_core.jit import jit
+from dhve_core.records import Record, Table
+from dhve_core.tick import Tick
+from dhve_core.vectors import cross, dot
+from dhve_coupling.agreement import NOBODY, correct_drift, relocate, senior
+from dhve_coupling.scheme import Law, Loop, Scheme, Setup
+from dhve_coupling.session import LONG_AGO, Partner, Session, apply_push, set_motion, steady
+from dhve_physics.dynamics.state import add_wrench
+from dhve_physics.proxy.motion import Proxy, follow_report, new_proxy
+from dhve_physics.world import velocity_at
+
+_AS_LOCAL = 0.0
+_GAP_S = 0.05  # a state that comes this much later than the last is eased in
+
+
+class _Hands(Record):
+    proxies: Table[Proxy]
+    stiffness: float
+    damping: float
+    tolerance: float
+    followed_at: Table[float]
+
+
+@jit
+def _push_by_proxy(
+    hands: _Hands, session: Session, proxy: Proxy, partner: Partner, dt: float
+) -> None:
+    """Use the renderer's law: max(0, k·depth + b·speed of approach), and friction."""
+    world, report = session.world, partner.report
+    follow_report(proxy, world, report, dt)
+    for contact in proxy.nearby.contacts:
+        body = world.bodies[contact.body]
+        if (
+            contact.depth <= 0.0
+            or proxy.stiffness <= 0.0
+            or not session.bodies[contact.body].shared
+        ):
+            continue
+        k, b = proxy.stiffness, world.materials[body.material].damping
+        k = k if hands.stiffness == _AS_LOCAL else hands.stiffness
+        b = b if hands.damping == _AS_LOCAL else hands.damping
+        approach = dot(velocity_at(body, contact.point) - report.linear_velocity, contact.normal)
+        viscous = max(b * contact.share * approach, -k * contact.depth)
+        force = (
+            contact.force * (k / proxy.stiffness) - contact.normal * viscous
+        ) * partner.presence
+        add_wrench(
+            session.dynamics, contact.body, force, cross(contact.point - body.pose.position, force)
+        )
+        steady(session, contact.body, k, b, dt)
+
+
+@jit
+def _push_with_all(hands: _Hands, session: Session, tick: Tick) -> None:
+    apply_push(session, session.push, 1.0, tick.dt)
+    for at, partner in enumerate(session.partners):
+        proxy = hands.proxies[at]
+        if partner.presence > 0.0 and partner.reporting:
+            _push_by_proxy(hands, session, proxy, partner, tick.dt)
+        else:
+            proxy.placed = False
+
+
+@jit
+def _push_with_own(_state: Record, session: Session, tick: Tick) -> None:
+    apply_push(session, session.push, 1.0, tick.dt)
+
+
+@jit
+def _follow_server(hands: _Hands, session: Session, tick: Tick) -> None:
+    server = session.partners[0]
+    if server.presence == 0.0:
+        return
+    for index in session.shared:
+        remote = server.bodies[index]
+        if not remote.known:
+            continue
+        if tick.time - hands.followed_at[index] > _GAP_S + session.revisit_period:
+            if not remote.fresh:
+                continue
+            relocate(session, index, remote.motion, tick.time, True)
+        set_motion(session, index, remote.motion)
+        if remote.fresh:
+            hands.followed_at[index] = tick.time
+
+
+@jit
+def _owner(session: Session, index: int, untouched: int) -> int:
+    """Return the lowest-numbered user who touches a body, or else `untouched`."""
+    for at, partner in enumerate(session.partners):
+        if session.push.body == index and session.user < partner.user:
+            break
+        if partner.linked and partner.push.body == index:
+            return at
+    return NOBODY if session.push.body == index else untouched
+
+
+@jit
+def _follow_owners(hands: _Hands, session: Session, tick: Tick) -> None:
+    eldest = senior(session)
+    for index in session.shared:
+        owner = _owner(session, index, eldest)
+        if owner != NOBODY:
+            correct_drift(session, index, session.partners[owner], hands.tolerance, tick.time)
+
+
+def _hands(setup: Setup, stiffness: float = _AS_LOCAL, damping: float = _AS_LOCAL) -> _Hands:
+    session = setup.session
+    return _Hands(
+        proxies=Table.of(Proxy, [new_proxy(session.world, r) for r in setup.proxy_radii]),
+        stiffness=setup.gain("stiffness", stiffness),
+        damping=setup.gain("damping", damping),
+        followed_at=Table.of(float, [LONG_AGO] * len(session.bodies)),
+    )
+
+
+def _mode(hands: _Hands, loop: Loop, motion_heard: Any) -> Any:
+    """`motion_heard`: how a partner's copy is heard to move, for each metre of ours."""
+    remote = loop.contact
+    if loop.stiffness and hands.stiffness:
+        remote = remote - loop.stiffness + hands.stiffness
+    if loop.stiffness and hands.damping:
+        remote = remote - (loop.contact - loop.stiffness) + hands.damping * loop.s
+    return loop.body + loop.hand + (loop.users - 1) * remote * (1 - loop.give * motion_heard)
+
+
+def _symmetric(hands: _Hands, after_step: Law | None = None) -> Scheme:
+    def modes(loop: Loop) -> list[Any]:
+        return [_mode(hands, loop, theirs * loop.late) for theirs in (1, -1 / (loop.users - 1))]
+
+    return Scheme(Law(_push_with_all, hands), after_step, modes)
+
+
+def scheme_2(setup: Setup) -> Scheme:
+    """Let every device push every copy, through the same contact."""
+    return _symmetric(_hands(setup))
+
+
+def scheme_2_literal(setup: Setup) -> Scheme:
+    """Give remote contacts 2000 N/m and 300 N·s/m, as one reading of Table III does."""
+    return _symmetric(_hands(setup, 2000.0, 300.0))
+
+
+def scheme_3(setup: Setup) -> Scheme:
+    """Keep the only true copy at user 1. The others move their own only while user 1 is silent."""
+    hands = _hands(setup)
+
+    def modes(loop: Loop) -> list[Any]:
+        return [_mode(hands, loop, loop.late**2)]
+
+    if setup.session.user == 1:
+        return Scheme(Law(_push_with_all, hands), modes=modes)
+    return Scheme(Law(_push_with_own), Law(_follow_server, hands), modes)
+
+
+def distributed(setup: Setup) -> Scheme:
+    """Run all the physics at every peer, and correct each body towards its owner's copy."""
+    hands = _hands(setup)
+    hands.tolerance = setup.gain("tolerance_mm", 0.5) / 1000
+    return _symmetric(hands, Law(_follow_owners, hands))

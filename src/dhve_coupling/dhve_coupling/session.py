@@ -1,0 +1,157 @@
+"""What a scheme's kernels see: this peer's copy of the scene, and the news of its partners."""
+
+from dhve_core.jit import jit
+from dhve_core.messages.world import NO_BODY, UserReport
+from dhve_core.records import Record, Table
+from dhve_core.rotations import IDENTITY, Pose, Quat
+from dhve_core.vectors import Vec3
+from dhve_coupling.messages import BodyNumbers, PeerNumbers
+from dhve_interp.clocks import PeerClock
+from dhve_interp.prediction import AT_REST, Motion
+from dhve_interp.tracks import Smoothing, Track
+from dhve_physics.dynamics.state import Dynamics, add_wrench, wake
+from dhve_physics.world import Body, World
+
+LONG_AGO = -1e9
+
+
+class Push(Record):
+    """What one hand does to a body. The torque is about the centre of mass."""
+
+    body: int = NO_BODY
+    force: Vec3
+    torque: Vec3
+    stiffness: float
+
+
+class RemoteBody(Record):
+    """A partner's copy of one body, as last heard."""
+
+    known: bool
+    fresh: bool
+    """It arrived in this tick."""
+    motion: Motion = AT_REST
+    held_at: float
+    """When the partner had it so, on this peer's clock."""
+    numbers: BodyNumbers
+    unchecked: bool
+    """It has not been compared with ours since the partner came."""
+
+
+class Partner(Record):
+    """Another peer. Each field holds the newest that was received."""
+
+    user: int
+    presence: float
+    """From 0 to 1. Scale every force by it: it fades a silent partner out, and back in."""
+    linked: bool
+    """Each hears the other."""
+    fresh: bool
+    """A message arrived in this tick."""
+    restarts: int
+    """How often it has come, or come back after a long silence."""
+    sent_at: float
+    """On this peer's clock."""
+    started_ns: int
+    clock: PeerClock
+    reporting: bool
+    """Its device is in use, so that `report` means something."""
+    report: UserReport
+    push: Push
+    numbers: PeerNumbers
+    bodies: Table[RemoteBody]
+    """By index in the scene."""
+
+
+class OwnBody(Record):
+    """What this peer keeps on a body besides its `Body`."""
+
+    shared: bool
+    gyration_square: float
+    """The mean moment of inertia over the mass: it turns a linear gain into an angular one."""
+    radius: float
+    numbers: BodyNumbers
+    """Sent with the body."""
+    touched_at: float = LONG_AGO
+    settled_at: float = LONG_AGO
+    """Its history is void up to this time, because it was relocated."""
+    shift: Vec3
+    turn: Quat = IDENTITY
+    """All its relocations, summed."""
+    easing: Track
+    """How much of them is shown."""
+    eased_gently: bool
+    past: Table[Motion]
+
+
+class Session(Record):
+    """One peer's view of everything."""
+
+    user: int
+    users: int
+    started_ns: int
+    packet_period: float
+    revisit_period: float
+    """The longest between two messages that hold the same body."""
+    world: World
+    dynamics: Dynamics
+    shared: Table[int]
+    """The bodies that the scheme keeps together: the movable ones, but for tools."""
+    bodies: Table[OwnBody]
+    """By index in the scene."""
+    partners: Table[Partner]
+    """In the order of their user numbers."""
+    report: UserReport
+    push: Push
+    """Of this peer's own user."""
+    numbers: PeerNumbers
+    """Sent in every message."""
+    past_times: Table[float]
+    past_count: int
+    smoothing: Smoothing
+    gentle_smoothing: Smoothing
+
+
+@jit
+def motion_now(body: Body) -> Motion:
+    """Return a body's pose and velocities."""
+    pose = body.pose
+    return Motion(pose.position, pose.orientation, body.linear_velocity, body.angular_velocity)
+
+
+@jit
+def set_motion(session: Session, index: int, motion: Motion) -> None:
+    """Put a body somewhere, and show that at once. `agreement.relocate` eases it."""
+    body = session.world.bodies[index]
+    body.pose = Pose(motion.position, motion.orientation)
+    body.linear_velocity, body.angular_velocity = motion.linear_velocity, motion.angular_velocity
+    wake(session.dynamics, index)
+
+
+@jit
+def add_damping(session: Session, index: int, linear: float, angular: float) -> None:
+    """Damp a body for the next step. It is solved by backward Euler, so any amount is stable."""
+    body = session.world.bodies[index]
+    body.damping += linear
+    body.angular_damping += angular
+
+
+@jit
+def steady(session: Session, index: int, stiffness: float, damping: float, dt: float) -> None:
+    """Lend a body the least inertia with which it can take a contact's force explicitly."""
+    body, own = session.world.bodies[index], session.bodies[index]
+    needed = 2.0 * (damping + stiffness * dt)
+    linear = max(needed - body.mass / dt, 0.0)
+    angular = max(needed * own.radius**2 - body.mass * own.gyration_square / dt, 0.0)
+    add_damping(session, index, linear, angular)
+    force, torque = body.linear_velocity * linear, body.angular_velocity * angular
+    add_wrench(session.dynamics, index, force, torque)
+
+
+@jit
+def apply_push(session: Session, push: Push, share: float, dt: float) -> None:
+    """Push the body that a hand pushes, with a share of its force, for the next step."""
+    if push.body != NO_BODY and share > 0.0:
+        add_wrench(session.dynamics, push.body, push.force * share, push.torque * share)
+        material = session.world.materials[session.world.bodies[push.body].material]
+        steady(session, push.body, push.stiffness, material.damping, dt)
