@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Mapping
+from typing import Any
 
 from dhve_core.errors import InputError
 from dhve_coupling.messages import TERMS_BYTES
@@ -31,7 +32,7 @@ def parse_gains(text: str) -> dict[str, float]:
 def scene_fingerprint(document: SceneDocument) -> str:
     """Cover all that decides how bodies move, and no path, since hosts keep files apart."""
     scene = document.scene
-    bodies = {"__all__": {"display": True, "shape": {"file"}}}
+    bodies: Any = {"__all__": {"display": True, "shape": {"file"}}}
     text = scene.model_dump_json(include={"gravity", "bodies"}, exclude={"bodies": bodies})
     for name, material in scene.all_materials.items():
         text += name + material.model_dump_json(exclude={"bump"})

@@ -17,7 +17,7 @@ NOBODY = -1
 _RETURN_M_PER_S = 0.04
 _SHORTEST_RETURN_S, _LONGEST_RETURN_S = 0.1, 3.0
 _STEADY_M = 0.002
-_APART_M = 0.005
+_SMALL_M, _APART_M = 0.0015, 0.005
 
 
 @jit
@@ -114,9 +114,12 @@ def _speed_gap(a: Motion, b: Motion, radius: float) -> float:
 
 @jit
 def correct_drift(
-    session: Session, index: int, owner: Partner, tolerance: float, time: float
+    session: Session, index: int, owner: Partner, tolerance: float, patience: float, time: float
 ) -> None:
-    """Bring a body to where its owner has it, if the two were more than `tolerance` apart."""
+    """Bring a body to where its owner has it, if the two were more than `tolerance` apart.
+
+    A small error of a body in hand is taken out with the time constant `patience`.
+    """
     own, remote = session.bodies[index], owner.bodies[index]
     if not remote.fresh or owner.presence == 0.0 or remote.held_at < own.settled_at + PAST_STEP_S:
         return
@@ -130,6 +133,8 @@ def correct_drift(
     in_hand = time - own.touched_at < 2.0 * age + 0.1
     if in_hand or change * age < _STEADY_M:
         v, w = now.linear_velocity, now.angular_velocity
+        if in_hand and apart < _SMALL_M and patience > 0.0:
+            shift, turn = shift * (age / (age + patience)), turn * (age / (age + patience))
         if not in_hand:
             v += theirs.linear_velocity - then.linear_velocity
             w += theirs.angular_velocity - then.angular_velocity

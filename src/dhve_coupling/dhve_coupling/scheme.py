@@ -14,6 +14,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from dhve_core.hooks import Hook
 from dhve_core.tick import Tick
 from dhve_coupling.session import Session
@@ -57,9 +59,11 @@ class Loop:
     @property
     def late(self) -> Any:
         """The delay, e^(−sT)."""
-        import numpy as np
+        return self.late_by(self.delay)
 
-        return np.exp(-self.s * self.delay)
+    def late_by(self, seconds: float) -> Any:
+        """Return any other delay."""
+        return np.exp(-self.s * seconds)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def _frequencies(delay: float) -> np.ndarray:
 def _growing(characteristic: np.ndarray) -> int:
     """Count the zeros to the right of the line, for a function that tends to m·s²."""
     turned = np.angle(characteristic[1:] / characteristic[:-1]).sum()
-    return int(round(1 - turned / np.pi))
+    return round(1 - float(turned) / np.pi)
 
 
 def unstable_grip(

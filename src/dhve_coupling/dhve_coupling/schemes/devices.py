@@ -110,7 +110,7 @@ def _follow_owners(hands: _Hands, session: Session, tick: Tick) -> None:
     for index in session.shared:
         owner = _owner(session, index, eldest)
         if owner != NOBODY:
-            correct_drift(session, index, session.partners[owner], hands.tolerance, tick.time)
+            correct_drift(session, index, session.partners[owner], hands.tolerance, 0.0, tick.time)
 
 
 def _hands(setup: Setup, stiffness: float = _AS_LOCAL, damping: float = _AS_LOCAL) -> _Hands:

@@ -4,6 +4,9 @@ A push takes effect one `lag` after it was made: the longest one-way delay in th
 copies then obey one equation, and need no spring between them, which is where the other schemes'
 drag comes from. Pushes travel as running sums of impulse, so what a lost packet held is made good.
 
+With a `lead`, pushes take effect that much sooner. A partner's newest force is then held over the
+time not yet heard of, and the running sum makes good the difference, which is a linear forecast.
+
 A hand on a late body is an oscillator unless the body is damped by about K·lag, so a touched body
 gets that damping. Only changes of speed need it:
 
@@ -25,18 +28,21 @@ from dhve_physics.dynamics.state import add_wrench
 _LONGEST_LAG_S = 1.5
 _LAG_RISE, _LAG_FALL = 0.5, 0.1  # seconds a second
 _FREE_TICKS = 2.5  # a delay this short is left to the running sums
-_REPAY_S = 0.05
 _FORGET_S = 0.05
+_LASTING_LEADS, _LEAST_N_PER_M = 2.0, 10.0
 _LARGEST_N = 1e3
 _NUMBERS = 8
 
 # Fitted to the linearised loop: docs/coupling.md gives the method and the range of hands.
 _DAMPING_PER_LAG = 1.2
-_KNEE_S, _RISE_PER_S = 0.21, 2.5
-_SERIES_SHARE = 0.74
-_YIELDING_LAGS = 2.5
-_MEMORY_LAGS = 14.5
-_RESONANCE_CLEARANCE = 8.7
+_KNEE_S, _RISE_PER_S = 0.21, 2.8
+_SERIES_SHARE = 0.69
+_YIELDING_LAGS = 3.0
+_MEMORY_LAGS = 22.0
+_RESONANCE_CLEARANCE = 9.6
+_LEAD_S, _LEAD_FROM_S = 0.11, 0.136
+_REPAY_S = 0.096
+_PATIENCE_S = 2.0  # with a lead, a small error is mostly the forecast's, and mends by itself
 
 
 class _Sums(Record):
@@ -61,6 +67,7 @@ class _Stream(Record):
     latest: Push
     applied: _Sums
     body: int = NO_BODY
+    stiffness: float
     restarts: int
 
 
@@ -79,6 +86,8 @@ class _Touched(Record):
 
 class _Lockstep(Record):
     lag: float
+    lead: float
+    longest_lead: float
     margin: float
     memory_lags: float
     tolerance: float
@@ -110,7 +119,7 @@ def _play(state: _Lockstep, session: Session, stream: _Stream, presence: float, 
     """Apply the push of one lag ago, and a little of what is owed from before."""
     if stream.count == 0:
         return
-    when, size = tick.time - state.lag, len(stream.samples)
+    when, size = tick.time - state.lag + state.lead, len(stream.samples)
     while stream.cursor < stream.count - 1 and stream.samples[stream.cursor % size].time < when:
         stream.cursor += 1
     sample, push, applied = stream.samples[stream.cursor % size], local(Push), stream.applied
@@ -129,8 +138,11 @@ def _play(state: _Lockstep, session: Session, stream: _Stream, presence: float, 
     applied.impulse += push.force * tick.dt
     applied.angular_impulse += push.torque * tick.dt
     apply_push(session, push, presence, tick.dt)
-    if held.body != NO_BODY:
-        state.bodies[held.body].stiffness += held.stiffness * presence
+    # The damping outlasts the contact while a wrong forecast is being taken back.
+    lasting = stream.stiffness * state.lead / (state.lead + tick.dt / _LASTING_LEADS)
+    stream.stiffness = max(held.stiffness, lasting if lasting > _LEAST_N_PER_M else 0.0)
+    if stream.body != NO_BODY:
+        state.bodies[stream.body].stiffness += stream.stiffness * presence
 
 
 @jit
@@ -182,6 +194,12 @@ def _damp(state: _Lockstep, session: Session, index: int, dt: float) -> None:
 
 
 @jit
+def _lead_at(state: _Lockstep, lag: float) -> float:
+    share = clamp((lag - _LEAD_FROM_S) / (_KNEE_S - _LEAD_FROM_S), 0.0, 1.0)
+    return min(state.longest_lead * share, lag)
+
+
+@jit
 def _agree_on_lag(state: _Lockstep, session: Session, dt: float) -> float:
     """Move towards the longest lag that any peer needs, and return this one's need."""
     need = agreed = 0.0
@@ -193,6 +211,7 @@ def _agree_on_lag(state: _Lockstep, session: Session, dt: float) -> float:
                 agreed = max(agreed, partner.numbers[7])
     change = min(max(need, agreed), _LONGEST_LAG_S) - state.lag
     state.lag += clamp(change, -_LAG_FALL * dt, _LAG_RISE * dt)
+    state.lead = _lead_at(state, state.lag)
     return need
 
 
@@ -229,20 +248,22 @@ def _push_in_step(state: _Lockstep, session: Session, tick: Tick) -> None:
 
 @jit
 def _follow_senior(state: _Lockstep, session: Session, tick: Tick) -> None:
-    owner = senior(session)
+    owner, patience = senior(session), _PATIENCE_S if state.lead > 0.0 else 0.0
     if owner != NOBODY:
         for index in session.shared:
-            correct_drift(session, index, session.partners[owner], state.tolerance, tick.time)
+            correct_drift(
+                session, index, session.partners[owner], state.tolerance, patience, tick.time
+            )
 
 
-def lockstep(setup: Setup) -> Scheme:
-    """Delay all pushes alike, and damp a touched body just enough for that."""
+def _scheme(setup: Setup, longest_lead: float) -> Scheme:
     room = round(setup.rate_hz * (_LONGEST_LAG_S + 0.1)) + 2
 
     def stream() -> _Stream:
         return _Stream(samples=Table.filled(_Sample, room))
 
     state = _Lockstep(
+        longest_lead=setup.gain("lead_ms", 1000 * longest_lead) / 1000,
         margin=setup.gain("margin", _DAMPING_PER_LAG),
         memory_lags=setup.gain("memory", _MEMORY_LAGS),
         tolerance=setup.gain("tolerance_mm", 0.02) / 1000,
@@ -256,6 +277,22 @@ def lockstep(setup: Setup) -> Scheme:
         parallel, series = _design(state, lag, loop.users * loop.stiffness, loop.mass, loop.damping)
         memory = s * state.memory_lags * lag
         added = (parallel + series / (1 + s * _YIELDING_LAGS * lag)) * memory / (1 + memory)
-        return [loop.body + s * added + loop.users * loop.hand * loop.late]
+        lead = _lead_at(state, lag)
+        own = loop.late_by(lag - lead)
+        forecast = loop.late * (1 + s * lead / (1 + s * _REPAY_S))
+        return [
+            loop.body + s * added + loop.hand * (own + others * forecast)
+            for others in (loop.users - 1, -1)
+        ]
 
     return Scheme(Law(_push_in_step, state), Law(_follow_senior, state), modes)
+
+
+def lockstep(setup: Setup) -> Scheme:
+    """Delay all pushes alike, and damp a touched body just enough for that."""
+    return _scheme(setup, 0.0)
+
+
+def predictive(setup: Setup) -> Scheme:
+    """Run lockstep ahead of the news. Forecasts of several partners add up, so only with one."""
+    return _scheme(setup, _LEAD_S if setup.session.users == 2 else 0.0)

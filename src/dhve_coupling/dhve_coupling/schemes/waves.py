@@ -30,6 +30,7 @@ class _Wave(Record):
     linear: Vec3
     angular: Vec3
     presence: float
+    delay: float
 
 
 class _Credit(Record):
@@ -39,6 +40,7 @@ class _Credit(Record):
 
 class _Waves(Record):
     impedance: float
+    damping_per_delay: float
     budget: float = RESERVE_J
     sent: float
     """The energy sent to each partner so far."""
@@ -83,7 +85,7 @@ def _take_in(state: _Waves, session: Session, index: int, dt: float) -> None:
     step, weight = dt / (dt + _FILTER_DELAYS * delay), 1.0 / max(present, 1e-12)
     wave.linear += (linear * weight - wave.linear) * step
     wave.angular += (angular * weight - wave.angular) * step
-    wave.presence = min(present, 1.0)
+    wave.presence, wave.delay = min(present, 1.0), delay
 
 
 @jit
@@ -101,7 +103,8 @@ def _apply_waves(state: _Waves, session: Session, tick: Tick) -> None:
     state.budget = min(state.budget - min(wanted, allowed), RESERVE_J)
     for index in session.shared:
         wave, arm_square = state.waves[index], session.bodies[index].gyration_square
-        b, share = state.impedance * wave.presence, state.scale * wave.presence
+        b = (state.impedance + state.damping_per_delay * wave.delay) * wave.presence
+        share = state.scale * wave.presence
         add_damping(session, index, b, b * arm_square)
         torque = wave.angular * (share * math.sqrt(arm_square))
         add_wrench(session.dynamics, index, wave.linear * share, torque)
@@ -129,6 +132,8 @@ def passive(setup: Setup) -> Scheme:
     setup.share_mass()
     state = _Waves(
         impedance=max(setup.gain("impedance", 150.0), 1e-3),
+        # The line acts as a mass of b·T, on which hands that correct by eye would swing.
+        damping_per_delay=setup.gain("damping_per_s", 250.0),
         waves=Table.filled(_Wave, len(setup.session.bodies)),
         credits=Table.filled(_Credit, len(setup.session.partners)),
     )

@@ -1,0 +1,122 @@
+"""Measure coupling schemes on the `tracking` task, with simulated hands."""
+
+import json
+import math
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dhve_bringup.plans import make_plan
+from dhve_core.messages.world import BodyStates, UserReport
+from dhve_physics.scene import load_scene
+from dhve_runtime.simulator import Simulator
+
+FIGURES = ("coherency_rms_mm", "coherency_peak_mm", "drag_ns_per_m", "tracking_rms_mm")
+_START_X = -0.04
+_SETTLING_S = 14.0
+# Firm enough to keep both hands on the cube against scheme 1's drag.
+_SHAKER = {"noise": False, "stiffness": 1000.0, "damping": 20.0}
+_SHAKER_FOLLOW = {"squeeze": 10.0, "gain": 0.0}
+_STRONG_MOTORS = "limits: {max_force: 40, continuous_force: 40}"
+
+
+@contextmanager
+def tracking(
+    arguments: Mapping[str, Any],
+    hand: Mapping[str, Any] | None = None,
+    follow: Mapping[str, Any] | None = None,
+    target: Mapping[str, Any] | None = None,
+) -> Iterator[Simulator]:
+    """Simulate `coupling` on the `tracking` scene, with some of its hands' settings replaced."""
+    changes: dict[str, Any] = {"users": [], **({"target": target} if target else {})}
+    for user in load_scene("tracking").users:
+        seat = user.model_dump(exclude_unset=True)
+        seat["hand"] |= {**(hand or {}), "follow": {**seat["hand"]["follow"], **(follow or {})}}
+        changes["users"].append(seat)
+    with tempfile.TemporaryDirectory() as folder:
+        scene = Path(folder, "tracking.yaml")
+        scene.write_text(json.dumps({"include": "tracking", **changes}))
+        plan = make_plan("coupling", {"scene": str(scene), **arguments})
+        with Simulator(plan.processes, plan.seed) as simulator:
+            yield simulator
+
+
+def task_figures(
+    arguments: Mapping[str, Any], duration_s: float, **hands: Mapping[str, Any]
+) -> dict[str, float]:
+    """Return the summary's `FIGURES` for one run; `hands` are `tracking`'s `hand` and `follow`."""
+    with tracking(arguments, **hands) as simulator:
+        simulator.run(duration_s)
+        summary = simulator.summary()
+    return {name: summary[name] for name in FIGURES}
+
+
+def cube_positions(batches: Any) -> np.ndarray:
+    """Return x from the drained `shown` messages of a scene with one movable body."""
+    return np.array([batch.bodies[0].position.x for batch in batches])
+
+
+def shake(
+    arguments: Mapping[str, Any], frequency_hz: float, amplitude: float = 0.002
+) -> tuple[complex, float]:
+    """Move two hands in a sine. Return the cube's impedance in N·s/m, and its amplitude.
+
+    The impedance is the hands' net force over the velocity of user 1's copy.
+    """
+    target = {
+        "waypoints": [{"time": 2, "position": [_START_X, 0, 0.02]}],
+        "sines": [{"amplitude": [amplitude, 0, 0], "frequency_hz": frequency_hz, "start": 2}],
+    }
+    given = {**arguments, "driver.device_options": _STRONG_MOTORS}
+    with tracking(given, _SHAKER, _SHAKER_FOLLOW, target) as simulator:
+        simulator.run(_SETTLING_S)
+        shown = simulator.tap("/user1/shown", BodyStates, capacity=30_000)
+        touches = [simulator.tap(f"/user{n}/touch", UserReport, capacity=30_000) for n in (1, 2)]
+        simulator.run(math.ceil(2 * frequency_hz) / frequency_hz)
+    stamps, batches = shown.drain()
+    omega = 2 * math.pi * frequency_hz
+    turning = np.exp(-1j * omega * (stamps.array - stamps[0]) * 1e-9)
+
+    def phasor(signal: np.ndarray) -> complex:
+        return complex(2 * np.mean((signal - signal.mean()) * turning))
+
+    force = -sum(phasor(tap.drain()[1].array["force"][:, 0]) for tap in touches)
+    position = phasor(cube_positions(batches))
+    return force / (1j * omega * position), abs(position)
+
+
+def sine_force(arguments: Mapping[str, Any], frequency_hz: float, amplitude: float) -> float:
+    """Return the amplitude of the net force with which the cube itself moves by `amplitude`."""
+    moved = shake(arguments, frequency_hz, amplitude)[1]
+    impedance, moved = shake(arguments, frequency_hz, amplitude * amplitude / moved)
+    return abs(impedance) * 2 * math.pi * frequency_hz * moved
+
+
+def plot_impedances(
+    frequencies_hz: Sequence[float], impedances: Mapping[str, Sequence[complex]], path: Path
+) -> None:
+    """Draw each scheme's magnitude and phase, beside those of the cube with no network."""
+    from matplotlib.figure import Figure
+
+    cube = next(body for body in load_scene("tracking").bodies if body.movable)
+    bare = cube.damping + 2j * np.pi * np.array(frequencies_hz) * (cube.mass or 0.0)
+    figure = Figure(figsize=(7.5, 6), layout="constrained")
+    size, phase = figure.subplots(2, sharex=True, height_ratios=(3, 2))
+    for name, curve in {**impedances, "the cube alone": bare}.items():
+        style: dict[str, Any] = {"linewidth": 2.8 if name == "best" else 1.3, "label": name}
+        if curve is bare:
+            style |= {"color": "black", "linestyle": ":"}
+        size.loglog(frequencies_hz, np.abs(curve), **style)
+        phase.semilogx(frequencies_hz, np.angle(curve, deg=True), **style)
+    size.set(ylabel="net force / cube velocity (N·s/m)", title="Impedance of the shared cube")
+    phase.set(xlabel="frequency (Hz)", ylabel="phase (degrees)")
+    ticks = [0.1, 0.2, 0.5, 1, 2, 5]
+    phase.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    for axes in (size, phase):
+        axes.grid(alpha=0.3, which="both")
+    figure.legend(*size.get_legend_handles_labels(), loc="outside right upper", frameon=False)
+    figure.savefig(path, dpi=100)
