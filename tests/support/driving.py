@@ -3,9 +3,10 @@
 import json
 
 from dhve_core.jit import jit
-from dhve_core.messages.standard import PoseStamped, WrenchStamped, set_stamp
+from dhve_core.messages.standard import Joy, PoseStamped, WrenchStamped, set_stamp
 from dhve_core.messages.world import BodyStates
 from dhve_core.records import Record, Table
+from dhve_core.rotations import Pose
 from dhve_core.vectors import Vec3
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.node import Node
@@ -24,6 +25,14 @@ class CommanderState(Record):
     wall: float
     """The stiffness of a wall that fills x > 0."""
     body: Vec3
+    aside: Table[PoseStamped]
+    sticks: Table[Joy]
+    pose: PoseStamped
+    joy: Joy
+    source_period: int
+    """Play a device's topics once in so many ticks; never if zero."""
+    source_velocity: Vec3
+    ticks: int
 
 
 @jit
@@ -35,6 +44,13 @@ def command(state, tick):
     if state.speaking:
         set_stamp(state.message.header, tick.stamp_ns - state.age_ns)
         state.commands.append(state.message)
+    state.ticks += 1
+    source = state.pose.pose
+    state.pose.pose = Pose(source.position + state.source_velocity * tick.dt, source.orientation)
+    if state.source_period and state.ticks % state.source_period == 0:
+        set_stamp(state.pose.header, tick.stamp_ns - state.age_ns)
+        state.aside.append(state.pose)
+        state.sticks.append(state.joy)
     state.shown.add().bodies.add().position = state.body
 
 
@@ -45,6 +61,8 @@ class Commander(Node[Parameters]):
             poses=stage.subscribe("measured_cp", PoseStamped),
             commands=stage.publish("servo_cf", WrenchStamped),
             shown=stage.publish("shown", BodyStates),
+            aside=stage.publish("device/measured_cp", PoseStamped),
+            sticks=stage.publish("device/buttons", Joy),
         )
         stage.run(command, self.state)
         self.states, self.info, self.urdf = [], {}, ""

@@ -70,6 +70,11 @@ class DeviceArguments(Arguments):
         "Where a workspace sits: x,y,z or x,y,z,qx,qy,qz,qw, with ';' between users; "
         "the scene's if unset",
     )
+    device_name: str = parameter(
+        "", "An OpenHaptics device's name; a comma list gives one per user"
+    )
+    device_options: str = parameter("", "A YAML mapping of the device's options, or one per device")
+    standby: str = parameter("", "Devices with topics that may be attached while running")
 
 
 class TraceArguments(Arguments):

@@ -1,7 +1,7 @@
 """A topology is described once; its plan feeds `ros2 launch`, `dhve run` and `dhve sim`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dhve_bringup._settings import Settings
@@ -42,6 +42,19 @@ def load_topology(name: str) -> Topology:
     return topology
 
 
+def _around_one_scheduler(processes: Sequence[ProcessSpec]) -> Sequence[ProcessSpec]:
+    """Join the processes that hold an OpenHaptics device: one scheduler serves a host's devices."""
+    holders = [
+        process
+        for process in processes
+        if any(node.parameters.get("device") == "openhaptics" for node in process.nodes)
+    ]
+    if len(holders) < 2:
+        return processes
+    joined = replace(holders[0], nodes=[node for process in holders for node in process.nodes])
+    return [joined if each is holders[0] else each for each in processes if each not in holders[1:]]
+
+
 def make_plan(topology: str, given: Mapping[str, Any]) -> Plan:
     """Check the arguments, or raise `InputError`. A name with a dot is `node.parameter`."""
     described = load_topology(topology)
@@ -54,4 +67,5 @@ def make_plan(topology: str, given: Mapping[str, Any]) -> Plan:
     loops = settings.applied(described.processes(arguments))
     processes = with_side_processes(arguments, loops)
     settings.check_names(processes)
-    return Plan(topology, arguments, loops if processes is loops else settings.applied(processes))
+    settled = loops if processes is loops else settings.applied(processes)
+    return Plan(topology, arguments, _around_one_scheduler(settled))

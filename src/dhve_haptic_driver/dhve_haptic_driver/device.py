@@ -1,6 +1,6 @@
 """The base of a `dhve.devices` plug-in. docs/new-device.md walks through one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -91,13 +91,15 @@ class Setup:
         place = f"{self.node.place.full_name}: device_options of '{self.name}'"
         return validated(model, self.given_options, place)
 
-    def subscribe(self, topic: str, message: type[_Message], depth: int = 1) -> Table[_Message]:
+    def subscribe(
+        self, topic: str, message: type[_Message], depth: int = 1, ros_type: str = ""
+    ) -> Table[_Message]:
         """Return a table that holds, during `read`, what arrived since the last one."""
-        return self._stage(0).subscribe(topic, message, depth)
+        return self._stage(0).subscribe(topic, message, depth, ros_type)
 
-    def publish(self, topic: str, message: type[_Message]) -> Table[_Message]:
-        """Return a table for one message that `write` may send."""
-        return self._stage(1).publish(topic, message)
+    def publish(self, topic: str, message: type[_Message], ros_type: str = "") -> Table[_Message]:
+        """Return a table for one message that `write` may send, reliably as drivers expect."""
+        return self._stage(1).publish(topic, message, 1, ros_type, reliable=True)
 
     def _stage(self, index: int) -> Stage:
         if self.stages is None:
@@ -142,6 +144,3 @@ class Device:
     def problem(self) -> str:
         """Say why the device is not ready and how to mend it, or nothing."""
         return ""
-
-
-DeviceFactory = Callable[[Setup], Device]

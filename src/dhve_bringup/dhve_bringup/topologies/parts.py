@@ -58,22 +58,34 @@ def _parse_pose(text: str) -> list[float]:
     return numbers if len(numbers) == 7 else [*numbers, 0.0, 0.0, 0.0, 1.0]
 
 
+def device_parameters(arguments: DeviceArguments, user: int, users: int) -> dict[str, Any]:
+    """Return what the arguments say about one user's driver."""
+    parameters: dict[str, Any] = {"device": _for_user("device", arguments.device, ",", user, users)}
+    if pose := _for_user("device_pose", arguments.device_pose, ";", user, users):
+        parameters["device_pose"] = _parse_pose(pose)
+    if name := _for_user("device_name", arguments.device_name, ",", user, users):
+        parameters["device_name"] = name
+    for shared in ("device_options", "standby"):
+        if value := getattr(arguments, shared):
+            parameters[shared] = value
+    if isinstance(arguments, TraceArguments):
+        parameters |= arguments.given(TraceArguments)
+        if arguments.trace and "trace" not in arguments.device + arguments.standby:
+            raise InputError("trace is given but no device replays it; add device:=trace")
+    return parameters
+
+
 def driver_node(arguments: DeviceArguments, scene: Scene, user: int, users: int) -> NodeSpec:
     """Return one user's driver. With `users` of 1, lists in the arguments are this user's alone."""
     seat = scene.user(user)
-    pose = _for_user("device_pose", arguments.device_pose, ";", user, users)
     parameters: dict[str, Any] = {
-        "device": _for_user("device", arguments.device, ",", user, users),
-        "device_pose": _parse_pose(pose) if pose else list(seat.device_pose),
+        "device_pose": list(seat.device_pose),
         "axes": seat.axes,
         "hand": json.dumps(seat.hand) if seat.hand else "",
         "target": scene.target.model_dump_json() if scene.target else "",
         "bodies": scene.body_names,
+        **device_parameters(arguments, user, users),
     }
-    if isinstance(arguments, TraceArguments):
-        parameters |= arguments.given(TraceArguments)
-        if arguments.trace and "trace" not in arguments.device:
-            raise InputError("trace is given but no device replays it; add device:=trace")
     return NodeSpec("driver", "driver", f"/user{user}", parameters)
 
 

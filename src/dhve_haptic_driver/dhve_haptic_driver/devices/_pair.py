@@ -1,0 +1,117 @@
+"""The steps of a device that is a pose topic and a wrench topic."""
+
+import math
+
+from dhve_core.jit import jit
+from dhve_core.records import Record, is_set
+from dhve_core.rotations import (
+    Pose,
+    compose,
+    inverse,
+    normalised,
+    to_parent,
+    turn_between,
+    turned,
+    unrotate,
+)
+from dhve_core.tick import Tick
+from dhve_core.vectors import ZERO, Vec3, limit_norm, norm
+from dhve_haptic_driver._motion import Motion
+from dhve_haptic_driver.channels import ABSENT, FAULT, READY, Command, Reading
+from dhve_haptic_driver.devices._adapters import GiveWrench, Sample, TakeButtons, TakePose
+
+# Longer gaps are pauses, and say nothing about the source's rate.
+_PAUSE_S = 0.1
+_RATE_MEMORY = 0.1
+# A source that keeps up with the tick this well is passed through: smoothing would only delay it.
+_PROMPT_TICKS = 2.5
+_FARTHEST = 1e3
+
+
+class Pair(Record):
+    take_pose: TakePose
+    take_buttons: TakeButtons
+    give_wrench: GiveWrench
+    source: Pose
+    """The other driver's frame, in the device's."""
+    stylus_turns: bool
+    """Whether the source's stylus axes, and not only its base axes, differ from ours."""
+    metres_per_unit: float
+    timeout: float
+    max_age: float
+    smoothing: float
+    """A time constant, or negative to take it from the source's rate."""
+    glide_speed: float
+    sample: Sample
+    newest_stamp_ns: int
+    heard_at: float = -math.inf
+    interval: float = 1 / 60
+    goal: Pose
+    motion: Motion
+    dropped: int
+
+
+@jit
+def _is_fresh(pair: Pair, tick: Tick) -> bool:
+    sample = pair.sample
+    if not norm(sample.pose.position) * pair.metres_per_unit < _FARTHEST:
+        return False
+    if not sample.stamped or pair.max_age == 0:
+        return True
+    overtaken = sample.stamp_ns < pair.newest_stamp_ns and tick.time - pair.heard_at < _PAUSE_S
+    return not overtaken and (tick.stamp_ns - sample.stamp_ns) * 1e-9 <= pair.max_age
+
+
+@jit
+def _accept(pair: Pair, time: float) -> None:
+    pose, frame = pair.sample.pose, pair.source.orientation
+    facing = compose(frame, normalised(pose.orientation))
+    if pair.stylus_turns:
+        facing = compose(facing, inverse(frame))
+    pair.goal = Pose(to_parent(pair.source, pose.position * pair.metres_per_unit), facing)
+    gap = time - pair.heard_at
+    if gap < _PAUSE_S:
+        pair.interval += (gap - pair.interval) * _RATE_MEMORY
+    elif gap == math.inf or 0 < pair.timeout < gap:
+        motion = pair.motion
+        motion.pose, motion.linear_velocity, motion.angular_velocity = pair.goal, ZERO, ZERO
+    pair.heard_at, pair.newest_stamp_ns = time, pair.sample.stamp_ns
+
+
+@jit
+def _chase(velocity: Vec3, error: Vec3, lag: float, dt: float) -> Vec3:
+    """One backward Euler step of the critically damped lag²·ẍ + 2·lag·ẋ = error."""
+    return (velocity * (lag * lag) + error * dt) / ((lag + dt) * (lag + dt))
+
+
+@jit
+def read_pair(pair: Pair, tick: Tick, reading: Reading) -> None:
+    if pair.take_pose(pair.sample):
+        if _is_fresh(pair, tick):
+            _accept(pair, tick.time)
+        else:
+            pair.dropped += 1
+    if is_set(pair.take_buttons):
+        pair.take_buttons(reading)
+    silence = tick.time - pair.heard_at
+    if silence == math.inf or 0 < pair.timeout < silence:
+        reading.status = ABSENT if silence == math.inf else FAULT
+        return
+    motion, pose, dt, lag = pair.motion, pair.motion.pose, tick.dt, pair.smoothing
+    if lag < 0:
+        lag = pair.interval if pair.interval > _PROMPT_TICKS * dt else 0.0
+    velocity = _chase(motion.linear_velocity, pair.goal.position - pose.position, lag, dt)
+    turn = turn_between(pose.orientation, pair.goal.orientation)
+    motion.linear_velocity = limit_norm(velocity, pair.glide_speed)
+    motion.angular_velocity = _chase(motion.angular_velocity, turn, lag, dt)
+    motion.pose = Pose(
+        pose.position + motion.linear_velocity * dt,
+        turned(pose.orientation, motion.angular_velocity * dt),
+    )
+    reading.status, reading.pose = READY, motion.pose
+
+
+@jit
+def write_pair(pair: Pair, tick: Tick, command: Command) -> None:
+    frame = pair.source.orientation
+    pair.give_wrench(unrotate(frame, command.force), unrotate(frame, command.torque), tick.stamp_ns)
