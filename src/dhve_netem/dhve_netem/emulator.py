@@ -132,8 +132,12 @@ class Emulator(Node[EmulatorParameters]):
         }
 
     def summary(self) -> dict[str, Any]:
-        """Return the diagnostics under `network.<node>`."""
-        return {"network": {self.place.full_name.lstrip("/"): self.diagnostics()}}
+        """Return the main figures under `network.<node>`."""
+        figures = self.diagnostics()
+        causes = ("lost", "lost_in_outage", "lost_in_queue", "overflowed", "too_large")
+        figures["dropped"] = sum(figures[cause] for cause in causes)
+        shown = ("sent", "dropped", "reordered", "delay_mean_ms", "delay_sd_ms")
+        return {"network": {self.place.full_name.lstrip("/"): {key: figures[key] for key in shown}}}
 
     def warnings(self) -> list[str]:
         """Say where the emulator's own limits, and not the conditions, shape the traffic."""

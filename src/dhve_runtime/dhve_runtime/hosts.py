@@ -8,7 +8,6 @@ from dhve_core.errors import InputError
 
 LINK_PORT = 7100
 """A server listens on this UDP port, and user N on the Nth after it."""
-LOOPBACK = "127.0.0.1"
 
 
 @dataclass(frozen=True)
@@ -18,22 +17,26 @@ class Link:
     topics: Sequence[str]
     port: int
     peers: Sequence[str] = ()
-    """Whom to call, as `host:port`. Others may call this port too."""
+    """Whom to call, as `host:port`."""
+    callers: Sequence[str] = ()
+    """Other hosts to hear. With neither these nor `peers`, every host is heard."""
     listen: Sequence[str] = ()
-    """This machine's addresses to use."""
-    facing: Sequence[str] = ()
-    """Without `listen`, use the addresses on the routes to these hosts and `peers`, or else all."""
+    """This machine's addresses to use. By default, those on the routes to the named hosts."""
 
     def peer_addresses(self) -> list[tuple[str, int]]:
         """Look the peers up."""
         parts = (peer.rpartition(":") for peer in self.peers)
         return [(ipv4_address(host), int(port)) for host, _, port in parts]
 
+    def remote_addresses(self) -> set[str]:
+        """Return the addresses of every named host."""
+        return {host for host, _ in self.peer_addresses()} | {*map(ipv4_address, self.callers)}
+
     def local_addresses(self) -> list[str]:
         """Return the addresses to listen on, or none for all. Refuses a port that is taken."""
-        others = [host for host, _ in self.peer_addresses()] + [*map(ipv4_address, self.facing)]
-        addresses = sorted({*map(ipv4_address, self.listen)} or {*map(address_facing, others)})
-        for address in addresses or ["0.0.0.0"]:
+        stated = {*map(ipv4_address, self.listen)}
+        addresses = sorted(stated or {*map(address_facing, self.remote_addresses())})
+        for address in [*addresses, "0.0.0.0"]:
             with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as trial:
                 try:
                     trial.bind((address, self.port))

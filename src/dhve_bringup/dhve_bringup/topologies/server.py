@@ -5,14 +5,14 @@ from dhve_bringup.plans import Topology
 from dhve_bringup.topologies import parts
 from dhve_bringup.topologies.hosts import LinkArguments, host_list
 from dhve_runtime.graph import NodeSpec, ProcessSpec
-from dhve_runtime.hosts import LOOPBACK, Link
+from dhve_runtime.hosts import Link
 from dhve_runtime.parameters import parameter
 
 _FEWEST_SLOTS = 2
 
 
 class _Arguments(LinkArguments, TrafficArguments, UsersArgument, SceneArguments):
-    peers: str = parameter("", "The sites' hosts, with commas: listen only where they are reached")
+    peers: str = parameter("", "The sites' hosts, with commas: only they are heard")
 
 
 def _processes(arguments: _Arguments) -> list[ProcessSpec]:
@@ -29,13 +29,7 @@ def _processes(arguments: _Arguments) -> list[ProcessSpec]:
         parts.monitor_node(scene, 0),
     ]
     topics = [topic for user in range(1, users + 1) for topic in parts.link_topics(user)]
-    # With loopback too, for a site on this machine.
-    link = Link(
-        [parts.SCENE_TOPIC, *topics],
-        arguments.port,
-        listen=[*listen, LOOPBACK] if listen else [],
-        facing=[*sites, LOOPBACK] if sites else [],
-    )
+    link = Link([parts.SCENE_TOPIC, *topics], arguments.port, callers=sites, listen=listen)
     return [ProcessSpec("server", nodes, arguments.rate_hz, host="server", link=link)]
 
 

@@ -22,12 +22,19 @@ from dhve_runtime.live._link import LinkNode
 from dhve_runtime.live._logs import RosLogHandler
 from dhve_runtime.live._parameters import declare_parameters, forward_changes
 from dhve_runtime.live._side import RosSide
+from dhve_runtime.live._socket_filter import hearing_only
 from dhve_runtime.live._transport import Transport
 from dhve_runtime.node import Node, Place
 from dhve_runtime.realtime._ticker import Ticker
 
 _DIAGNOSTICS_PERIOD_S = 1.0
 _THREAD_START_NS = 20_000_000
+
+
+def _is_kept_local() -> bool:
+    """Default to this machine alone, and say whether the user has left it so."""
+    reach = os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    return reach == "LOCALHOST" and not os.environ.get("ROS_STATIC_PEERS")
 
 
 class Executor:
@@ -43,7 +50,8 @@ class Executor:
         self._warnings = WarningLog()
         self._cleanup = contextlib.ExitStack()
         try:
-            self._join_ros(ros_args)
+            with hearing_only(() if _is_kept_local() else None):
+                self._join_ros(ros_args)
             self._build(seed)
         except BaseException:
             self._cleanup.close()
@@ -56,7 +64,6 @@ class Executor:
         self._cleanup.close()
 
     def _join_ros(self, ros_args: Sequence[str]) -> None:
-        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
         self._context = rclpy.Context()
         rclpy.init(
             args=list(ros_args),

@@ -13,10 +13,13 @@ from pathlib import Path
 from dhve_core.errors import RunError
 
 _FACTORY = "_ZN8eprosima7fastdds3dds24DomainParticipantFactory"
+_LOG = "_ZN8eprosima7fastdds3dds3Log"
 _DEFAULT_QOS = "_ZN8eprosima7fastdds3dds23PARTICIPANT_QOS_DEFAULTE"
 # Fits a tunnel's packets, so that a large scene never depends on IP fragments getting through.
 _DATAGRAM_BYTES = 1372
 _SOCKET_BYTES = 2**20
+# ROS asks for one more port, from below this base, for its list of nodes. Refused, it shares ours.
+_NO_SPARE_PORTS = 1
 _LEASE_S, _ANNOUNCEMENT_S = 5, 1
 
 
@@ -38,7 +41,6 @@ def _profiles(rtps: str = "", transports: str = "") -> bytes:
 def link_profile(addresses: Sequence[str], port: int, peers: Sequence[tuple[str, int]]) -> bytes:
     """Return XML for unicast UDP only, with discovery and data on one port."""
     name = f"dhve_{secrets.token_hex(8)}"
-    allowed = "".join(f"<address>{address}</address>" for address in addresses)
     own = _locators([(address, port) for address in addresses or ["0.0.0.0"]])
     transport = f"""
         <transport_descriptors><transport_descriptor>
@@ -48,9 +50,9 @@ def link_profile(addresses: Sequence[str], port: int, peers: Sequence[tuple[str,
           <sendBufferSize>{_SOCKET_BYTES}</sendBufferSize>
           <receiveBufferSize>{_SOCKET_BYTES}</receiveBufferSize>
           <non_blocking_send>true</non_blocking_send>
-          {f"<interfaceWhiteList>{allowed}</interfaceWhiteList>" if allowed else ""}
         </transport_descriptor></transport_descriptors>"""
     rtps = f"""
+        <port><portBase>{_NO_SPARE_PORTS}</portBase></port>
         <useBuiltinTransports>false</useBuiltinTransports>
         <userTransports><transport_id>{name}</transport_id></userTransports>
         <defaultUnicastLocatorList>{own}</defaultUnicastLocatorList>
@@ -92,7 +94,11 @@ def _make_default(library: ctypes.CDLL, xml: bytes) -> None:
 def default_profile(library: ctypes.CDLL, xml: bytes) -> Iterator[None]:
     """Apply a profile to the participants that are created inside."""
     _make_default(library, xml)
+    # That refusal would be printed as an error.
+    library[_LOG + "14ClearConsumersEv"]()
     try:
         yield
     finally:
+        library[_LOG + "5FlushEv"]()
+        library[_LOG + "5ResetEv"]()
         _make_default(library, _profiles("<name>dhve</name>"))

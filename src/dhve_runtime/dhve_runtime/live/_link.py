@@ -19,6 +19,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from dhve_runtime.hosts import Link
 from dhve_runtime.live import _fast_dds
+from dhve_runtime.live._socket_filter import hearing_only
 
 _DOMAIN = 99
 _RANGE, _STATIC_PEERS = "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_STATIC_PEERS"
@@ -49,7 +50,7 @@ def _discovering(link: Link, addresses: list[str]) -> Iterator[None]:
     library = _fast_dds.loaded_library() if "fast" in get_rmw_implementation_identifier() else None
     if library is None:
         _log.warning("without Fast DDS, the link uses the usual ports of DDS domain %d", _DOMAIN)
-        hosts = ";".join(sorted({host for host, _ in peers} | {*link.facing}))
+        hosts = ";".join(sorted(link.remote_addresses()))
         with _environment({_RANGE: "LOCALHOST", _STATIC_PEERS: hosts}):
             yield
         return
@@ -68,7 +69,7 @@ class LinkNode:
         self.topics = frozenset(link.topics)
         self.addresses = link.local_addresses()
         self._context = rclpy.Context()
-        with _discovering(link, self.addresses):
+        with hearing_only(link.remote_addresses() or None, self.addresses or None), _discovering(link, self.addresses):
             self._context.init([], initialize_logging=False, domain_id=_DOMAIN)
             self.ros_node = rclpy.create_node(
                 name,

@@ -1,0 +1,142 @@
+"""Servers and sites in network namespaces, with the packets on the wire counted."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+
+import pytest
+
+from dhve_bringup.plans import make_plan
+from dhve_core.errors import InputError
+from support.hosts import network
+
+WATCH_CURSOR = """
+from dhve_msgs.msg import Cursors
+from support.ros import Outsider
+ros = Outsider()
+batches = ros.collect("/user1/partners", Cursors)
+ros.until(lambda: batches and batches[-1].cursors and ros.node.count_publishers("/user1/servo_cf"))
+print(batches[-1].cursors[0].user, *dict(ros.node.get_topic_names_and_types()))
+"""
+
+
+def until_logged(process, text, timeout_s=120):
+    lines, alarm = [], threading.Timer(timeout_s, process.kill)
+    alarm.start()
+    try:
+        for line in process.stderr:
+            if text in line:
+                return
+            lines.append(line)
+    finally:
+        alarm.cancel()
+    pytest.fail(f"'{text}' was never logged:\n{''.join(lines)}")
+
+
+def ended(process):
+    process.send_signal(signal.SIGINT)
+    output, errors = process.communicate(timeout=60)
+    assert process.returncode == 0, errors
+    return json.loads(output)
+
+
+def site(host, user, server, *words):
+    return host.start("run", "site", f"user:={user}", f"server:={server.address}", *words, "--json", "-")
+
+
+def test_two_labs_share_a_cube_with_clocks_seconds_apart(pytestconfig):
+    with network(3) as (centre, east, west):
+        wire = east.sniff("eth0")
+        first = site(east, 1, centre, "executor.clock_offset_s:=3", "delay_ms:=20")
+        server = centre.start("run", "server", "--json", "-")
+        second = site(west, 2, centre, "executor.clock_offset_s:=-7")
+        until_logged(first, "user2 has joined")
+
+        began = time.monotonic()
+        script = f"import sys; sys.path.insert(0, {str(pytestconfig.rootpath / 'tests')!r})"
+        watcher = east.start("-c", script + WATCH_CURSOR, command=[sys.executable])
+        partner, *topics = watcher.communicate(timeout=120)[0].split()
+        assert partner == "2"
+        assert "/user1/servo_cf" in topics
+        assert not [topic for topic in topics if "user2" in topic or topic == "/dhve/world"]
+        time.sleep(max(0, began + 2 - time.monotonic()))
+        steady = [packet for packet in wire if packet.time > began]
+        seconds = time.monotonic() - began
+
+        second.kill()
+        until_logged(first, "user2 has left")
+        second = site(west, 2, centre, "executor.clock_offset_s:=-7")
+        until_logged(first, "user2 has joined")
+        time.sleep(1)
+        user2 = ended(second)["users"]["user2"]
+        user1 = ended(first)["users"]["user1"]
+        served = ended(server)
+
+    assert user1["clock_offset_ms"] == pytest.approx(-3000, abs=15)
+    assert user2["clock_offset_ms"] == pytest.approx(7000, abs=15)
+    assert served["users"]["user1"]["clock_offset_ms"] == pytest.approx(3000, abs=15)
+    assert 38 < user1["round_trip_ms"] < 500
+    assert user1["contact_share"] > 0
+    assert served["moved_mm"] > 1
+
+    assert {(packet.destination, packet.port) for packet in wire} == {
+        (centre.address, 7100),
+        (east.address, 7101),
+    }
+    assert max(len(packet.payload) for packet in wire) <= 1372
+    everything = b"".join(packet.payload for packet in wire)
+    assert b"user1/link/up" in everything
+    for private in (b"measured_cp", b"servo_cf", b"diagnostics", b"dhve/world", b"parameter"):
+        assert private not in everything
+    rates = {host: n / seconds for host, n in Counter(p.source for p in steady).items()}
+    print(rates, Counter((p.source, len(p.payload)) for p in steady).most_common(8), user1, user2, served)
+    assert 20 < rates[east.address] < 1100
+    assert 10 < rates[centre.address] < 200
+
+
+LIST_TOPICS = """
+import sys, rclpy
+from dhve_runtime.hosts import Link
+from dhve_runtime.live import LinkNode
+rclpy.init()
+node = rclpy.create_node("neighbour")
+link = LinkNode(Link([], 7102, ["10.77.0.1:7100"]), "neighbour")
+print("calling", file=sys.stderr, flush=True)
+sys.stdin.readline()
+print(*link.others(), *dict(node.get_topic_names_and_types()))
+"""
+
+
+def test_a_host_that_was_not_named_hears_nothing():
+    with network(3) as (centre, named, neighbour):
+        wire = neighbour.sniff("eth0")
+        server = centre.start("run", "server", f"peers:={named.address}")
+        until_logged(server, "listening")
+        # Stock ROS reaches a LOCALHOST process of any host that it names as a static peer.
+        options = {"stdin": subprocess.PIPE, "env": {**os.environ, "ROS_STATIC_PEERS": centre.address}}
+        lister = neighbour.start("-c", LIST_TOPICS, command=[sys.executable], **options)
+        until_logged(lister, "calling")
+        until_logged(site(named, 1, centre), "joined the scene")
+        heard = lister.communicate("\n", timeout=60)[0].split()
+    assert set(heard) == {"/parameter_events", "/rosout"}
+    assert {packet.port for packet in wire} >= {7100}
+    assert {packet.source for packet in wire} == {neighbour.address}
+
+
+@pytest.mark.parametrize(
+    ("topology", "arguments", "complaint"),
+    [
+        ("site", {}, "server:=HOST"),
+        ("site", {"server": "127.0.0.1:7100"}, "port:="),
+        ("site", {"server": "127.0.0.1", "user": 0}, "user"),
+        ("server", {"port": 80}, "port"),
+    ],
+)
+def test_bad_addresses_are_refused(topology, arguments, complaint):
+    with pytest.raises(InputError, match=complaint):
+        make_plan(topology, arguments)
