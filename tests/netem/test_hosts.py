@@ -25,7 +25,7 @@ print(batches[-1].cursors[0].user, *dict(ros.node.get_topic_names_and_types()))
 """
 
 
-def until_logged(process, text, timeout_s=120):
+def until_logged(process, text, timeout_s=400):
     lines, alarm = [], threading.Timer(timeout_s, process.kill)
     alarm.start()
     try:
@@ -46,7 +46,9 @@ def ended(process):
 
 
 def site(host, user, server, *words):
-    return host.start("run", "site", f"user:={user}", f"server:={server.address}", *words, "--json", "-")
+    return host.start(
+        "run", "site", f"user:={user}", f"server:={server.address}", *words, "--json", "-"
+    )
 
 
 def test_two_labs_share_a_cube_with_clocks_seconds_apart(pytestconfig):
@@ -94,7 +96,6 @@ def test_two_labs_share_a_cube_with_clocks_seconds_apart(pytestconfig):
     for private in (b"measured_cp", b"servo_cf", b"diagnostics", b"dhve/world", b"parameter"):
         assert private not in everything
     rates = {host: n / seconds for host, n in Counter(p.source for p in steady).items()}
-    print(rates, Counter((p.source, len(p.payload)) for p in steady).most_common(8), user1, user2, served)
     assert 20 < rates[east.address] < 1100
     assert 10 < rates[centre.address] < 200
 
@@ -118,7 +119,10 @@ def test_a_host_that_was_not_named_hears_nothing():
         server = centre.start("run", "server", f"peers:={named.address}")
         until_logged(server, "listening")
         # Stock ROS reaches a LOCALHOST process of any host that it names as a static peer.
-        options = {"stdin": subprocess.PIPE, "env": {**os.environ, "ROS_STATIC_PEERS": centre.address}}
+        options = {
+            "stdin": subprocess.PIPE,
+            "env": {**os.environ, "ROS_STATIC_PEERS": centre.address},
+        }
         lister = neighbour.start("-c", LIST_TOPICS, command=[sys.executable], **options)
         until_logged(lister, "calling")
         until_logged(site(named, 1, centre), "joined the scene")

@@ -69,7 +69,9 @@ def _free_link(address: str, port: int, user: int | None) -> Link:
 def _judge(check: LinkCheck, port: int) -> None:
     host, ports = check.host, f"UDP ports {port} to {port + _PORTS_TRIED - 1}"
     if check.linked_with and not check.path:
-        check.notes.append(f"for delay, loss and clocks, run 'dhve reflect' on {host} and ask again")
+        check.notes.append(
+            f"for delay, loss and clocks, run 'dhve reflect' on {host} and ask again"
+        )
     elif check.path and not check.linked_with:
         check.problems.append(
             f"probes pass both ways but DDS does not; start 'dhve doctor {check.local_address}' or "

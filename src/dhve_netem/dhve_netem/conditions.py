@@ -70,7 +70,7 @@ class Conditions(_Strict):
         default=100.0, ge=0, description="Longest wait for bandwidth; packets beyond it are lost"
     )
     overhead_bytes: int = Field(
-        default=96,
+        default=156,
         ge=0,
         le=65_535,
         description="Headers that count against the bandwidth, per packet",

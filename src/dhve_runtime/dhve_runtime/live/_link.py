@@ -69,7 +69,10 @@ class LinkNode:
         self.topics = frozenset(link.topics)
         self.addresses = link.local_addresses()
         self._context = rclpy.Context()
-        with hearing_only(link.remote_addresses() or None, self.addresses or None), _discovering(link, self.addresses):
+        with (
+            hearing_only(link.remote_addresses() or None, self.addresses or None),
+            _discovering(link, self.addresses),
+        ):
             self._context.init([], initialize_logging=False, domain_id=_DOMAIN)
             self.ros_node = rclpy.create_node(
                 name,
