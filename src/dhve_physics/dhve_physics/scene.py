@@ -132,6 +132,15 @@ class FieldSpec(Part):
     colour: Colour = (0.3, 0.6, 0.9, 0.25)
 
 
+class GoalSpec(Part):
+    """Where a tool's drawn origin must come for its task to be complete."""
+
+    position: Vector
+    radius: Length = 0.005
+    body: Name | None = None
+    """The body in whose frame `position` is; the world if left out."""
+
+
 class UserSpec(Part):
     """Where one user's device sits, and what it moves."""
 
@@ -140,6 +149,7 @@ class UserSpec(Part):
     proxy_radius: Annotated[float, Field(ge=1e-4, le=1.0)] = 0.005
     tool: Name | None = None
     """A movable body that the user holds in place of the sphere proxy."""
+    goal: GoalSpec | None = None
     hand: dict[str, Any] | None = None
     """What a simulated hand does. The driver checks it."""
     extensions: dict[str, Any] = Field(default_factory=dict)
@@ -196,6 +206,8 @@ class Scene(Part):
                 if user.tool in names:
                     problem = f"'{user.tool}' is static or another user's tool; name a free body"
                 return ("users", index, "tool"), problem
+            if user.goal and user.goal.body is not None and user.goal.body not in names:
+                return ("users", index, "goal", "body"), unknown_name("body", user.goal.body, names)
             free.discard(user.tool or "")
         return None
 

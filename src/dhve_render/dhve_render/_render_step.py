@@ -24,6 +24,7 @@ from dhve_render.site import Mode, Site
 # A pose older than this is no ground for a force.
 _DEVICE_SILENCE_S = 0.05
 _LARGEST = 1e7
+_SLOWEST_PHYSICS_S = 1.0
 
 
 class Session(Record):
@@ -31,6 +32,8 @@ class Session(Record):
 
     site: Site
     proxy: Proxy
+    glide: Mode
+    """Moves the bodies between the steps of slow physics, if set."""
     tool: Mode
     """Asked first, if set."""
     surfaces: Mode
@@ -57,6 +60,11 @@ class RendererState(Record):
     most_stiffness: float
     most_damping: float
     compensation: Compensation
+    ramp: bool
+    stepped_physics: bool
+    shown_at: float = -1e9
+    shown_period: float = _SLOWEST_PHYSICS_S
+    """The shortest time between states so far."""
     rendering: bool
     ticks: int
     contact_ticks: int
@@ -91,7 +99,7 @@ def _show(session: Session, shown: BodyState) -> None:
         body.pose = Pose(shown.position, normalised(shown.orientation))
         body.linear_velocity, body.angular_velocity = shown.linear_velocity, shown.angular_velocity
         session.missing -= session.awaited[shown.body]
-        session.awaited[shown.body] = False
+        session.awaited[shown.body], session.site.fresh[shown.body] = False, True
 
 
 @jit
@@ -131,9 +139,13 @@ def _render_proxy(site: Site, proxy: Proxy) -> None:
 @jit
 def _render(state: RendererState, session: Session, tick: Tick) -> None:
     site = session.site
+    site.last_report, site.ramp = site.report, state.ramp
+    site.physics_period = state.shown_period if state.stepped_physics else 0.0
     site.report, site.resumed = state.device, not state.rendering
     site.most_stiffness, site.most_damping = state.most_stiffness, state.most_damping
     session.proxy.placed &= state.rendering
+    if is_set(session.glide):
+        session.glide(site, tick)
     if is_set(session.tool) and session.tool(site, tick):
         session.proxy.placed = False
         return
@@ -147,6 +159,9 @@ def render_step(state: RendererState, tick: Tick) -> None:
     session = state.session
     _read_device(state, tick)
     _read_bodies(state, session)
+    if len(state.shown):
+        state.shown_period = min(state.shown_period, tick.time - state.shown_at)
+        state.shown_at = tick.time
     silent = tick.time - state.device_heard_at > _DEVICE_SILENCE_S
     ready = not silent and is_set(session) and session.missing == 0
     if ready or state.rendering:  # The last command before a pause is zero.

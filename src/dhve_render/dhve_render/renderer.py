@@ -1,24 +1,30 @@
 """The renderer node: it turns a device's pose and the shown bodies into the force on the hand."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pydantic
 
 from dhve_core.errors import InputError
 from dhve_core.messages.standard import Joy, PoseStamped, TwistStamped, WrenchStamped
 from dhve_core.messages.world import BODIES_PER_BATCH, BodyState, BodyStates, UserReport
+from dhve_core.plugins import load_plugin, plugin_names
 from dhve_core.records import Table
 from dhve_physics.building import build_world
 from dhve_physics.proxy.motion import new_proxy
 from dhve_physics.scene import MOST_BODIES, Scene
 from dhve_physics.scene_document import SceneDocument
 from dhve_physics.world import World
+from dhve_render._grab import Grab, render_grab
+from dhve_render._ramp import Glide, Glides, glide_bodies
 from dhve_render._render_step import RendererState, Session, render_step
 from dhve_render._surface_setup import surface_mode
-from dhve_render.site import Site
+from dhve_render.site import Mode, Site
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Phase
+
+if TYPE_CHECKING:
+    from dhve_render._tool import HeldTool
 
 _SHOWN_DEPTH = 2 * (MOST_BODIES // BODIES_PER_BATCH + 1)
 
@@ -42,6 +48,20 @@ class RendererParameters(Parameters):
     delay_compensation: float = parameter(
         1.0, "Share of the drag that delay adds to take away; 0 is off", ge=0, le=1, tunable=True
     )
+    response: str = parameter(
+        "exact",
+        "A tool's: exact, penetration_weights, temporal_coherence or a plug-in",
+        tunable=True,
+    )
+    zone_radius_mm: float = parameter(20.0, "Of a tool's contact zones", gt=0, le=1e4, tunable=True)
+    tolerance_mm: float = parameter(0.02, "The gap at which a tool rests", ge=0.001, le=1.0)
+    tool_rate_hz: float = parameter(
+        0.0, "The tool's steps a second; 0 for every tick", ge=0, le=100_000, tunable=True
+    )
+    ramp: bool = parameter(
+        True, "Carry the force across slow steps; false to compare", tunable=True
+    )
+    stepped_physics: bool = parameter(False, "Whether `shown` comes straight from the physics")
 
 
 class Renderer(Node[RendererParameters]):
@@ -63,6 +83,7 @@ class Renderer(Node[RendererParameters]):
         )
         self.scene: Scene | None = None
         self._document = b""
+        self._tool: HeldTool | None = None
         self._limits = _DeviceLimits()
         self._problems: dict[str, str] = {}
         self.tune()
@@ -71,11 +92,21 @@ class Renderer(Node[RendererParameters]):
         self.want("/dhve/scene", self._take_scene)
 
     def tune(self) -> None:
-        """Carry the limits into the state."""
+        """Carry the parameters and the limits into the state."""
+        given = self.parameters
+        if given.response not in plugin_names("responses"):
+            load_plugin("responses", given.response)
+        if self._tool:
+            self._tune_tool(self._tool)
+        self.state.ramp, self.state.stepped_physics = given.ramp, given.stepped_physics
         limit = min(self._limits.max_stiffness_n_per_m, self.parameters.stiffness_limit)
         self.state.most_stiffness = limit
         self.state.compensation.share = self.parameters.delay_compensation
         self.state.most_damping = self._limits.max_damping_ns_per_m
+
+    def _tune_tool(self, tool: "HeldTool") -> None:
+        given = self.parameters
+        tool.tune(given.response, given.zone_radius_mm / 1000, given.tool_rate_hz)
 
     def _take_limits(self, document: bytes) -> None:
         self._problems.pop("device", None)
@@ -90,7 +121,7 @@ class Renderer(Node[RendererParameters]):
             return
         if self._document:  # What was heard so far belongs to the last scene's bodies.
             self.state.heard.array[:] = False
-        self._document = data
+        self._document, self._tool = data, None
         self._problems.pop("scene", None)
         try:
             document = SceneDocument.from_bytes(data, "/dhve/scene")
@@ -103,20 +134,38 @@ class Renderer(Node[RendererParameters]):
         world = build_world(document)
         movable = world.bodies.array["movable"]
         session = Session(
-            site=Site(world=world),
+            site=Site(world=world, fresh=Table.filled(bool, len(movable))),
             proxy=new_proxy(world, document.scene.user(self.parameters.user).proxy_radius),
             awaited=Table.of(bool, movable),
             missing=movable.sum(),
         )
         if surfaces := surface_mode(document.scene, world, session.proxy):
             session.surfaces = surfaces
+        if movable.any():
+            self._add_holding(session, document.scene)
         return session
+
+    def _add_holding(self, session: Session, scene: Scene) -> None:
+        given, world = self.parameters, session.site.world
+        if given.stepped_physics:
+            session.glide = Mode(
+                glide_bodies, Glides(bodies=Table.filled(Glide, len(world.bodies)))
+            )
+        if not scene.user(given.user).tool:
+            session.tool = Mode(render_grab, Grab())
+            return
+        from dhve_render._tool import HeldTool
+
+        tool = HeldTool(scene, world, given.user, given.tolerance_mm / 1000)
+        self._tune_tool(tool)
+        session.tool, self._tool = tool.mode, tool
 
     def summary(self) -> dict[str, Any]:
         """Return the share of rendered ticks in contact, and the deepest penetration."""
         figures = {
             "contact_share": self.state.contact_ticks / max(self.state.ticks, 1),
             "penetration_max_mm": 1e3 * self.state.penetration_max,
+            **({"task": self._tool.summary()} if self._tool else {}),
         }
         return {
             "users": {self.place.namespace.strip("/") or f"user{self.parameters.user}": figures}
@@ -132,6 +181,7 @@ class Renderer(Node[RendererParameters]):
             "unfinished_moves": session.proxy.unfinished if session else 0,
             "refused_values": self.state.refused,
             "stiffness_limit_n_per_m": self.state.most_stiffness,
+            **(self._tool.diagnostics() if self._tool else {}),
         }
 
     def warnings(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from dhve_core.hooks import Hook
 from dhve_core.messages.world import UserReport
-from dhve_core.records import Record
+from dhve_core.records import Record, Table
 from dhve_core.tick import Tick
 from dhve_physics.world import World
 
@@ -14,6 +14,14 @@ class Site(Record):
     """With the bodies as they are shown."""
     report: UserReport
     """The device's pose, velocity and buttons come in it. The rest is for the mode to fill in."""
+    last_report: UserReport
+    """The last tick's, complete."""
+    fresh: Table[bool]
+    """By body: set when a state arrives."""
+    physics_period: float
+    """The time between states, if they come straight from the physics; otherwise zero."""
+    ramp: bool
+    """Whether to carry the force across slow steps."""
     most_stiffness: float
     most_damping: float
     """What the device can display stably."""

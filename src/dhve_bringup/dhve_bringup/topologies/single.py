@@ -18,7 +18,7 @@ def _processes(arguments: _Arguments) -> list[ProcessSpec]:
     nodes = [
         driver_node(arguments, scene, user=1, users=1),
         NodeSpec("physics", "physics", "/dhve", {**scene_parameters(arguments), "users": 1}),
-        NodeSpec("renderer", "renderer", "/user1", {"user": 1}),
+        NodeSpec("renderer", "renderer", "/user1", {"user": 1, "stepped_physics": True}),
         monitor_node(scene, users=0),
     ]
     nodes = [replace(node, remappings=no_link) for node in nodes]

@@ -15,6 +15,7 @@ from dhve_physics.scene import choose_scene
 from dhve_physics.scene_document import SceneDocument
 from dhve_physics.server._fingertip import Fingertip
 from dhve_physics.server._handling import Handlers
+from dhve_physics.server._hold import hold_mode
 from dhve_physics.server._step import ServerState, Slot, serve_step
 from dhve_physics.server.users import Limits, User
 from dhve_runtime.node import Node
@@ -100,11 +101,14 @@ class Physics(Node[PhysicsParameters]):
 
     def _slot(self, stage: Stage, dynamics: Dynamics, number: int) -> Slot:
         radius = self.scene.user(number).proxy_radius
-        return Slot(
+        slot = Slot(
             reports=stage.subscribe(f"/user{number}/link/up", UserReport, _REPORT_DEPTH),
             user=User(number=number),
             fingertip=Fingertip(proxy=new_proxy(dynamics.world, radius)),
         )
+        if any(body.movable for body in self.scene.bodies):
+            slot.tool = hold_mode(dynamics.world, number)
+        return slot
 
     def _wanted_options(self) -> DynamicsOptions:
         names = [field.name for field in dataclasses.fields(DynamicsOptions)]
