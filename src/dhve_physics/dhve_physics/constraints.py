@@ -57,12 +57,21 @@ class Constraint(Record):
     """The friction impulse on `a`. It comes in as the last step's value."""
 
 
+class Scratch(Record):
+    """Room for a solver's own use."""
+
+    first: Vec3
+    second: Vec3
+
+
 class Island(Record):
     """The constraints of one group of bodies that touch each other."""
 
     movers: Table[Mover]
     """Of the whole world. They come in with the velocities that they would have untouched."""
     constraints: Table[Constraint]
+    scratch: Table[Scratch]
+    """At least one for each constraint."""
     dt: float
     started_overlapped: bool
     """Some overlap here was not caused by motion, and so should not be turned into speed."""

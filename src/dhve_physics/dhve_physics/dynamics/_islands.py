@@ -11,7 +11,7 @@ from dhve_physics.dynamics.state import NONE, SIMULATED, Dynamics, Motion, Sprin
 from dhve_physics.solvers.impulse import CONVERGED_M_PER_S, relax_normal
 
 _SLEEP_AFTER_S = 0.5
-_SEPARATING_SWEEPS = 20
+_SEPARATING_SWEEPS, _SWEEPS_FOR_WALLS = 30, 10
 _SEPARATED_PER_STEP = 0.5
 
 
@@ -121,17 +121,19 @@ def _separate(island: Island, fastest: float) -> None:
         excess = max(-at.gap - SLOP_M / 2, 0.0) * _SEPARATED_PER_STEP
         at.least_speed = min((excess - max(at.gap, 0.0)) / island.dt, fastest)
         at.impulse = 0.0
-    for _ in range(_SEPARATING_SWEEPS):
+    for sweeps_left in range(_SEPARATING_SWEEPS, 0, -1):
         largest = 0.0
         for at in island.constraints:
-            if at.compliance == 0.0:
-                largest = max(largest, relax_normal(island.movers[at.a], island.movers[at.b], at))
+            a, b = island.movers[at.a], island.movers[at.b]
+            # If not all can be met, walls have the last word: nothing is squeezed through one.
+            if at.compliance == 0.0 and (b.fixed or sweeps_left > _SWEEPS_FOR_WALLS):
+                largest = max(largest, relax_normal(a, b, at))
         if largest < CONVERGED_M_PER_S:
             break
 
 
 @jit
-def _plan_moves(dynamics: Dynamics, root: int) -> None:
+def _plan_moves(dynamics: Dynamics, root: int, solved: bool) -> None:
     """Set each member's shift and turn. Leaving an overlap adds to these, never to a velocity."""
     island, share, dt = dynamics.island, dynamics.new_velocity_share, dynamics.dt
     member = root
@@ -143,7 +145,7 @@ def _plan_moves(dynamics: Dynamics, root: int) -> None:
         mover.velocity = mover.velocity * share + body.linear_velocity * (1.0 - share)
         mover.spin = mover.spin * share + body.angular_velocity * (1.0 - share)
         member = motion.next_member
-    may_overlap = share != 1.0
+    may_overlap = share != 1.0 or not solved
     for at in island.constraints:
         may_overlap |= at.gap < -SLOP_M and at.compliance == 0.0
     if may_overlap and not island.keeps_overlap:
@@ -161,10 +163,10 @@ def solve_islands(dynamics: Dynamics) -> None:
     for root, motion in enumerate(dynamics.motions):
         if motion.control == SIMULATED and motion.root == root and _wake_together(dynamics, root):
             _gather(dynamics, root)
-            if len(dynamics.island.constraints) and not dynamics.solver(dynamics.island):
-                dynamics.over_budget = True
+            solved = len(dynamics.island.constraints) == 0 or dynamics.solver(dynamics.island)
+            dynamics.over_budget |= not solved
             _store_impulses(dynamics, root)
-            _plan_moves(dynamics, root)
+            _plan_moves(dynamics, root, solved)
 
 
 @jit

@@ -3,7 +3,7 @@
 import math
 
 from dhve_core.jit import jit
-from dhve_core.vectors import ZERO, Vec3, cross, dot, is_finite, norm, perpendicular
+from dhve_core.vectors import ZERO, Vec3, clamp, cross, dot, is_finite, norm, perpendicular
 from dhve_physics.constraints import Constraint, Mover, tangential, velocity_change
 from dhve_physics.contacts import SLOP_M, Contact
 from dhve_physics.dynamics._motion import foresee, is_active
@@ -24,6 +24,7 @@ IMPACT_M_PER_S = 0.02
 """A slower approach does not rebound."""
 # A point that yields less than this share of its bodies' mobility is held by their locks.
 _LOCKED_SHARE = 1e-9
+_SETTLING_M, _SETTLED_PER_STEP = SLOP_M / 2, 0.01
 
 
 @jit
@@ -47,6 +48,16 @@ def _set_masses(a: Mover, b: Mover, at: Constraint) -> None:
 
 
 @jit
+def _allowed_closing(gap: float) -> float:
+    """Return how much of a gap may close in one step: all of it but the last few micrometres.
+
+    Those close gently. Otherwise the rounding in a stack's gaps would rock it from point to point.
+    """
+    near = clamp(gap, -_SETTLING_M, _SETTLING_M)
+    return max(gap - near, 0.0) + near * _SETTLED_PER_STEP
+
+
+@jit
 def _add_constraint(dynamics: Dynamics, pair: Pair, contact: Contact) -> None:
     world = dynamics.world
     a, b = world.bodies[pair.a], world.bodies[pair.b]
@@ -58,7 +69,7 @@ def _add_constraint(dynamics: Dynamics, pair: Pair, contact: Contact) -> None:
     at.arm_b = contact.point - half_gap - b.pose.position
     velocity = velocity_at(a, contact.point + half_gap) - velocity_at(b, contact.point - half_gap)
     at.approach = -dot(velocity, at.normal)
-    at.least_speed = -max(at.gap, 0.0) / dynamics.dt
+    at.least_speed = -_allowed_closing(at.gap) / dynamics.dt
 
     first, second = world.materials[a.material], world.materials[b.material]
     if norm(tangential(velocity, at.normal)) < SLIDING_M_PER_S:
@@ -96,7 +107,7 @@ def _inherit(dynamics: Dynamics, pair: Pair, earlier: Pair) -> None:
         if not earlier.jolted and is_finite(old.rub * old.impulse):
             at.impulse += old.impulse
             at.rub += tangential(old.rub, at.normal) if at.tangent_mass > 0.0 else ZERO
-        landed = old.approach > IMPACT_M_PER_S and old.least_speed <= 0.0
+        landed = old.approach > IMPACT_M_PER_S and old.least_speed < IMPACT_M_PER_S * at.restitution
         if landed and at.restitution > 0.0 and at.approach > -IMPACT_M_PER_S / 2:
             at.least_speed = at.restitution * old.approach
 

@@ -8,7 +8,7 @@ import numpy as np
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.plugins import load_plugin
 from dhve_core.records import Table
-from dhve_physics.constraints import Constraint, Island, Mover, Solver
+from dhve_physics.constraints import Constraint, Island, Mover, Scratch, Solver
 from dhve_physics.contacts import CONTACTS_PER_PAIR, Contact, Detector
 from dhve_physics.dynamics.state import SIMULATED, STATIC, Dynamics, Motion, Pair, Spring
 from dhve_physics.world import Body, World
@@ -30,7 +30,7 @@ class DynamicsOptions:
     solver: str = "impulse"
     detector: str = "exact"
     integrator: str = "semi_implicit_euler"
-    iterations: int = 50
+    iterations: int = 30
     tolerance_mm: float = 0.2
     separation_speed: float = 0.05
     sleep: bool = True
@@ -62,7 +62,9 @@ def build_dynamics(
         sweep_order=Table.of(int, np.arange(count)),
         contacts=Table(Contact, CONTACTS_PER_PAIR),
         island=Island(
-            movers=movers, constraints=Table(Constraint, _CONSTRAINTS_PER_BODY * room + springs)
+            movers=movers,
+            constraints=Table(Constraint, _CONSTRAINTS_PER_BODY * room + springs),
+            scratch=Table.filled(Scratch, _CONSTRAINTS_PER_BODY * room + springs),
         ),
     )
     options = options or DynamicsOptions()

@@ -91,7 +91,8 @@ class Physics(Node[PhysicsParameters]):
         self.tune()
         stage.run(serve_step, self.state)
 
-        wanted = {name: {} for name in given.contact_handlers} | self.scene.contact_handlers
+        wanted: dict[str, dict[str, Any]] = {name: {} for name in given.contact_handlers}
+        wanted |= self.scene.contact_handlers
         self._handlers = Handlers(self, self.scene, wanted, event_batches) if wanted else None
         self._counted = (0, 0)
         self._is_over_budget = False

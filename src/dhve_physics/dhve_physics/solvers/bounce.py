@@ -1,7 +1,7 @@
-"""Bounce physics: contact is nothing but collisions, and resting is a train of tiny ones."""
+"""Bounce physics: contact is nothing but collisions, and resting is one in every step."""
 
 from dhve_core.jit import jit
-from dhve_core.vectors import ZERO, dot, limit_norm
+from dhve_core.vectors import ZERO, Vec3, dot, limit_norm
 from dhve_physics.constraints import (
     Constraint,
     Island,
@@ -20,12 +20,13 @@ from dhve_physics.solvers.impulse import (
 
 
 @jit
-def _collide(a: Mover, b: Mover, at: Constraint) -> float:
+def _collide(a: Mover, b: Mover, at: Constraint, forced: Vec3) -> float:
     """Bounce a point that would pass the surface. Returns by how much it was too fast."""
     speed = dot(relative_velocity(a, b, at), at.normal)
     if speed >= at.least_speed or at.normal_mass == 0.0:
         return 0.0
-    leaving = -at.restitution * speed if at.restitution > 0.0 else at.least_speed
+    impact = -speed - max(-dot(forced, at.normal), 0.0)
+    leaving = at.restitution * impact if at.restitution * impact > 0.0 else at.least_speed
     push = at.normal_mass * (max(leaving, at.least_speed) - speed)
     exchange_impulse(a, b, at, at.normal * push)
     at.impulse += push
@@ -38,15 +39,20 @@ def _collide(a: Mover, b: Mover, at: Constraint) -> float:
 
 @jit
 def _solve(budget: Budget, island: Island) -> bool:
-    for at in island.constraints:
+    for index, at in enumerate(island.constraints):
         at.impulse, at.rub = 0.0, ZERO
+        # The closing speed that this step's forces add is not returned, or bounces would grow.
+        velocity = relative_velocity(island.movers[at.a], island.movers[at.b], at)
+        island.scratch[index].first = velocity + at.normal * at.approach
     largest = 0.0
     for _ in range(budget.iterations):
         largest = 0.0
-        for at in island.constraints:
+        for index, at in enumerate(island.constraints):
             a, b = island.movers[at.a], island.movers[at.b]
-            is_spring = at.compliance > 0.0
-            largest = max(largest, relax_normal(a, b, at) if is_spring else _collide(a, b, at))
+            if at.compliance > 0.0:
+                largest = max(largest, relax_normal(a, b, at))
+            else:
+                largest = max(largest, _collide(a, b, at, island.scratch[index].first))
         if largest < CONVERGED_M_PER_S:
             break
     return largest < ACCEPTABLE_M_PER_S

@@ -1,8 +1,12 @@
-"""The default solver: projected Gauss–Seidel on impulses, started from the last step's."""
+"""The default solver: projected Gauss–Seidel on impulses, started from the last step's.
+
+Plain sweeps pass a load down a stack one body at a time, and a tall one sways for ever. Treating
+each sweep's change as a gradient, and following Fletcher and Reeves' conjugate directions, mends it.
+"""
 
 from dhve_core.jit import jit
 from dhve_core.records import Record
-from dhve_core.vectors import dot, limit_norm, norm
+from dhve_core.vectors import ZERO, dot, limit_norm, norm
 from dhve_physics.constraints import (
     Constraint,
     Island,
@@ -51,20 +55,53 @@ def relax_friction(a: Mover, b: Mover, at: Constraint) -> float:
 
 
 @jit
+def _sweep(island: Island) -> tuple[float, float]:
+    """Relax every constraint, there and back. Returns the largest change of speed, and its energy.
+
+    One way only, the sweep is not symmetric, and with a warm start its errors can then grow.
+    """
+    largest, energy = 0.0, 0.0
+    for index, at in enumerate(island.constraints):
+        a, b = island.movers[at.a], island.movers[at.b]
+        island.scratch[index].first = at.normal * at.impulse + at.rub
+        largest = max(largest, relax_normal(a, b, at), relax_friction(a, b, at))
+    for index in range(len(island.constraints) - 1, -1, -1):
+        at, kept = island.constraints[index], island.scratch[index]
+        if largest >= CONVERGED_M_PER_S:
+            a, b = island.movers[at.a], island.movers[at.b]
+            relax_friction(a, b, at)
+            relax_normal(a, b, at)
+        kept.first = at.normal * at.impulse + at.rub - kept.first
+        energy += dot(kept.first, kept.first) / at.normal_mass if at.normal_mass > 0.0 else 0.0
+    return largest, energy
+
+
+@jit
+def _extrapolate(island: Island, beta: float) -> None:
+    """λ += β·p, then p = β·p + the sweep's change. The next sweep projects λ back."""
+    for index, at in enumerate(island.constraints):
+        kept = island.scratch[index]
+        further = kept.second * beta if beta > 0.0 else ZERO
+        kept.second = further + kept.first
+        if beta > 0.0:
+            at.impulse += dot(further, at.normal)
+            at.rub += tangential(further, at.normal)
+            exchange_impulse(island.movers[at.a], island.movers[at.b], at, further)
+
+
+@jit
 def solve_by_sweeps(budget: Budget, island: Island) -> bool:
     """Apply the last step's impulses, then correct them one by one until none changes."""
     movers = island.movers
     for at in island.constraints:
         exchange_impulse(movers[at.a], movers[at.b], at, at.normal * at.impulse + at.rub)
-    largest = 0.0
-    for _ in range(budget.iterations):
-        largest = 0.0
-        for at in island.constraints:
-            largest = max(largest, relax_normal(movers[at.a], movers[at.b], at))
-        for at in island.constraints:
-            largest = max(largest, relax_friction(movers[at.a], movers[at.b], at))
-        if largest < CONVERGED_M_PER_S:
+    largest, earlier_energy = 0.0, 0.0
+    for sweeps_left in range(budget.iterations, 0, -1):
+        largest, energy = _sweep(island)
+        if largest < CONVERGED_M_PER_S or sweeps_left == 1:
             break
+        _extrapolate(island, energy / earlier_energy if energy < earlier_energy else 0.0)
+        earlier_energy = energy
     return largest < ACCEPTABLE_M_PER_S
 
 

@@ -34,7 +34,7 @@ MOST_UNKNOWNS = 300
 """In one island: fifty contacts with friction."""
 _PIVOTS_PER_ITERATION = 40
 # A box on a plane has more contacts than freedoms. This share of the diagonal makes M regular.
-_REGULARITY = 1e-8
+_REGULARITY = 1e-6
 _WORST_RESIDUAL_M_PER_S = 1e-5
 _NORMAL, _TANGENT, _SLIDING_SPEED = 0, 1, 2
 
@@ -101,6 +101,7 @@ def _write_problem(lemke: _Lemke, island: Island) -> None:
     for row, unknown in enumerate(lemke.unknowns):
         at = island.constraints[unknown.constraint]
         if unknown.kind == _SLIDING_SPEED:
+            add_to_matrix(tableau, row, row, _REGULARITY)
             add_to_matrix(tableau, row, row - 5, at.friction)
             for tangent in range(row - 4, row):
                 add_to_matrix(tableau, row, tangent, -1.0)
