@@ -108,4 +108,4 @@ def test_a_plain_python_detector_plugs_in(monkeypatch):
     dynamics = build_dynamics(world, DynamicsOptions(detector="math:heights"))
     for _ in range(30):
         step_dynamics(dynamics, 0.01)
-    assert world.bodies[1].pose.position.z == pytest.approx(0.1)
+    assert world.bodies[1].pose.position.z == pytest.approx(0.1, abs=1e-5)

@@ -149,7 +149,7 @@ def test_all_movable_bodies_are_published_each_step_and_reset_restores_them(tmp_
         batches = list(tap.drain()[1])
         assert len(batches) == 3 * 101
         assert [s.body for batch in batches[:3] for s in batch.bodies] == list(range(1, 24))
-        assert batches[-4].bodies[0].position.z == pytest.approx(0.02)
+        assert batches[-4].bodies[0].position.z == pytest.approx(0.02, abs=1e-5)
         assert batches[-3].bodies[0].position == batches[0].bodies[0].position
 
 

@@ -43,3 +43,7 @@ class ContactHandler:
     def summary(self) -> dict[str, Any]:
         """Return figures for the run's summary, where they stand under the handler's name."""
         return {}
+
+    def warnings(self) -> list[str]:
+        """Return what is wrong at present, for the log and `/diagnostics`."""
+        return []

@@ -63,5 +63,7 @@ def count_passes(part: Geometry, strokes: int, part_moves: bool = False) -> int:
         ticks = int(np.ceil((height + _OVERSHOOT) * length / _STEP))
         step = Vec3.of((way - up) * _STEP / length)
         proxy = proxies[index % len(proxies)]
-        passes += stroke(proxy, world, Vec3.of(start), step, ticks, Vec3.of(up), part_moves) < aim @ up
+        passes += (
+            stroke(proxy, world, Vec3.of(start), step, ticks, Vec3.of(up), part_moves) < aim @ up
+        )
     return int(passes)

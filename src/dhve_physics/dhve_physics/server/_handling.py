@@ -63,6 +63,7 @@ class Handlers:
 
     def warnings(self) -> list[str]:
         told = [f"contact handler '{name}' stopped: {why}" for name, why in self._failures.items()]
+        told += [warning for handler in self._handlers.values() for warning in handler.warnings()]
         if self._tap.missed:
             told.append("the contact handlers fell behind and missed events; make them quicker")
         return told

@@ -1,7 +1,7 @@
 """The default solver: projected Gauss–Seidel on impulses, started from the last step's.
 
-Plain sweeps pass a load down a stack one body at a time, and a tall one sways for ever. Treating
-each sweep's change as a gradient, and following Fletcher and Reeves' conjugate directions, mends it.
+Plain sweeps pass a load down a stack one body at a time, and a tall one sways for ever. So each
+sweep's change is taken as a gradient, for Fletcher and Reeves' conjugate directions.
 """
 
 from dhve_core.jit import jit

@@ -33,8 +33,9 @@ from dhve_physics.solvers.impulse import Budget, solve_by_sweeps
 MOST_UNKNOWNS = 300
 """In one island: fifty contacts with friction."""
 _PIVOTS_PER_ITERATION = 40
-# A box on a plane has more contacts than freedoms. This share of the diagonal makes M regular.
-_REGULARITY = 1e-6
+# A box on a plane has more contacts than freedoms. This share of the diagonal makes M regular;
+# the second is tried if rounding defeats the first.
+_REGULARITIES = (1e-6, 1e-4)
 _WORST_RESIDUAL_M_PER_S = 1e-5
 _NORMAL, _TANGENT, _SLIDING_SPEED = 0, 1, 2
 
@@ -95,13 +96,13 @@ def _response(island: Island, seen: Constraint, pushed: Constraint, impulse: Vec
 
 
 @jit
-def _write_problem(lemke: _Lemke, island: Island) -> None:
+def _write_problem(lemke: _Lemke, island: Island, regularity: float) -> None:
     tableau = lemke.tableau
     begin(tableau, len(lemke.unknowns))
     for row, unknown in enumerate(lemke.unknowns):
         at = island.constraints[unknown.constraint]
         if unknown.kind == _SLIDING_SPEED:
-            add_to_matrix(tableau, row, row, _REGULARITY)
+            add_to_matrix(tableau, row, row, regularity)
             add_to_matrix(tableau, row, row - 5, at.friction)
             for tangent in range(row - 4, row):
                 add_to_matrix(tableau, row, tangent, -1.0)
@@ -111,7 +112,7 @@ def _write_problem(lemke: _Lemke, island: Island) -> None:
             pushed = island.constraints[other.constraint]
             change = _response(island, at, pushed, other.direction * other.mass)
             add_to_matrix(tableau, row, column, dot(unknown.direction, change))
-        add_to_matrix(tableau, row, row, _REGULARITY + at.compliance * unknown.mass)
+        add_to_matrix(tableau, row, row, regularity + at.compliance * unknown.mass)
         velocity = relative_velocity(island.movers[at.a], island.movers[at.b], at)
         least = at.least_speed if unknown.kind == _NORMAL else 0.0
         set_offset(tableau, row, dot(unknown.direction, velocity) - least)
@@ -125,7 +126,17 @@ def _apply_impulses(island: Island, sign: float) -> None:
 
 
 @jit
-def _adopt_solution(lemke: _Lemke, island: Island) -> bool:
+def _residual(island: Island, at: Constraint, regularity: float) -> float:
+    """Return by what speed a constraint misses complementarity, or its rub leaves the cone."""
+    velocity = relative_velocity(island.movers[at.a], island.movers[at.b], at)
+    push = at.impulse / at.normal_mass
+    excess = dot(velocity, at.normal) - at.least_speed + at.compliance * at.impulse
+    outside = norm(at.rub) / at.normal_mass - at.friction * push - regularity * norm(velocity)
+    return max(abs(min(excess + regularity * push, push)), outside)
+
+
+@jit
+def _adopt_solution(lemke: _Lemke, island: Island, regularity: float) -> bool:
     """Apply the solution, unless rounding in the pivots has spoilt it."""
     for at in island.constraints:
         at.impulse, at.rub = 0.0, ZERO
@@ -138,11 +149,7 @@ def _adopt_solution(lemke: _Lemke, island: Island) -> bool:
             at.rub += unknown.direction * impulse
     _apply_impulses(island, 1.0)
     for at in island.constraints:
-        speed = dot(relative_velocity(island.movers[at.a], island.movers[at.b], at), at.normal)
-        excess = speed - at.least_speed + at.compliance * at.impulse
-        if at.normal_mass > 0.0 and (
-            abs(min(excess, at.impulse / at.normal_mass)) > _WORST_RESIDUAL_M_PER_S
-        ):
+        if at.normal_mass > 0.0 and _residual(island, at, regularity) > _WORST_RESIDUAL_M_PER_S:
             _apply_impulses(island, -1.0)
             for spoilt in island.constraints:
                 spoilt.impulse, spoilt.rub = 0.0, ZERO
@@ -153,10 +160,11 @@ def _adopt_solution(lemke: _Lemke, island: Island) -> bool:
 @jit
 def _solve(lemke: _Lemke, island: Island) -> bool:
     if _list_unknowns(lemke, island):
-        _write_problem(lemke, island)
         pivots = lemke.budget.iterations * _PIVOTS_PER_ITERATION
-        if solve_lcp(lemke.tableau, pivots) and _adopt_solution(lemke, island):
-            return True
+        for regularity in _REGULARITIES:
+            _write_problem(lemke, island, regularity)
+            if solve_lcp(lemke.tableau, pivots) and _adopt_solution(lemke, island, regularity):
+                return True
     solve_by_sweeps(lemke.budget, island)
     return False
 
