@@ -100,6 +100,7 @@ class Peer(Node[PeerParameters]):
             terms_hash=self._terms.hash,
             showing=not given.wait_for_start,
             movable=Table.of(int, movable),
+            tools=Table.of(int, sorted(set(movable) - set(session.shared))),
             shown_at_rest=Table.filled(bool, len(movable)),
         )
         if self._scheme.after_step:

@@ -4,6 +4,7 @@ from dhve_core.jit import jit
 from dhve_core.messages.streams import StreamHeader, write_header
 from dhve_core.messages.world import NO_BODY, BodyStates, UserReport
 from dhve_core.records import Record, Table, is_set, local
+from dhve_core.rotations import Pose, compose, rotate
 from dhve_core.tick import Tick
 from dhve_core.vectors import cross, norm
 from dhve_coupling._links import Link, is_usable, listen, refill, set_push
@@ -34,6 +35,7 @@ class PeerRecord(Record):
     terms_hash: int
     showing: bool
     movable: Table[int]
+    tools: Table[int]
     shown_at_rest: Table[bool]
     touched_at: float = LONG_AGO
     message_due: float
@@ -60,6 +62,22 @@ def _feel_own_hand(peer: PeerRecord, tick: Tick) -> None:
     set_push(session, session.push, body, force, torque, report.stiffness)
     if session.push.body != NO_BODY:
         session.bodies[body].touched_at = tick.time
+
+
+@jit
+def _place_tools(peer: PeerRecord) -> None:
+    """A tool is where its user's renderer has it. It pushes bodies only through that user's push."""
+    session = peer.session
+    for index in peer.tools:
+        tool, report = session.world.bodies[index], session.report
+        for partner in session.partners:
+            if partner.user == tool.tool_of:
+                report = partner.report
+        if report.header.sender == tool.tool_of:
+            facing = compose(
+                report.proxy.orientation, session.dynamics.start[index].pose.orientation
+            )
+            tool.pose = Pose(report.proxy.position - rotate(facing, tool.origin), facing)
 
 
 @jit
@@ -146,9 +164,7 @@ def step_peer(peer: PeerRecord, tick: Tick) -> None:
         listen(peer.links[at], session, partner, peer.terms_hash, tick)
     peer.before_step(session, tick)
     step_dynamics(session.dynamics, tick.dt)
-    for index in session.shared:
-        body, start = session.world.bodies[index], session.dynamics.start[index]
-        body.damping, body.angular_damping = start.damping, start.angular_damping
+    _place_tools(peer)
     if is_set(peer.after_step):
         peer.after_step(session, tick)
     _join_senior(session, tick.time)

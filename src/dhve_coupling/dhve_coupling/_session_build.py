@@ -9,7 +9,7 @@ from dhve_coupling.session import OwnBody, Partner, RemoteBody, Session
 from dhve_interp.prediction import Motion
 from dhve_interp.smoothing import set_smoothing
 from dhve_interp.tracks import Smoothing
-from dhve_physics.dynamics.state import Dynamics
+from dhve_physics.dynamics.state import IGNORED, Dynamics
 from dhve_physics.world import Body, World
 
 
@@ -28,9 +28,14 @@ def _own_body(world: World, body: Body) -> OwnBody:
 def build_session(dynamics: Dynamics, user: int, users: int, packet_period: float) -> Session:
     world = dynamics.world
     bodies = [_own_body(world, body) for body in world.bodies]
+    dynamics.motions.array["control"][world.bodies.array["tool_of"] > 0] = IGNORED
     shared = np.flatnonzero([body.shared for body in bodies])
     partners = [
-        Partner(user=number, bodies=Table.filled(RemoteBody, len(bodies)))
+        Partner(
+            user=number,
+            has_tool=number in world.bodies.array["tool_of"],
+            bodies=Table.filled(RemoteBody, len(bodies)),
+        )
         for number in range(1, users + 1)
         if number != user
     ]

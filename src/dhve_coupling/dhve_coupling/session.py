@@ -42,6 +42,7 @@ class Partner(Record):
     """Another peer. Each field holds the newest that was received."""
 
     user: int
+    has_tool: bool
     presence: float
     """From 0 to 1. Scale every force by it: it fades a silent partner out, and back in."""
     linked: bool
@@ -131,9 +132,9 @@ def set_motion(session: Session, index: int, motion: Motion) -> None:
 @jit
 def add_damping(session: Session, index: int, linear: float, angular: float) -> None:
     """Damp a body for the next step. It is solved by backward Euler, so any amount is stable."""
-    body = session.world.bodies[index]
-    body.damping += linear
-    body.angular_damping += angular
+    motion = session.dynamics.motions[index]
+    motion.drag += linear
+    motion.angular_drag += angular
 
 
 @jit

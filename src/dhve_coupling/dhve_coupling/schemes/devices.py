@@ -8,12 +8,14 @@ Distributed:             scheme 2, with drift corrected through the interpolator
 from typing import Any
 
 from dhve_core.jit import jit
-from dhve_core.records import Record, Table
+from dhve_core.messages.world import NO_BODY
+from dhve_core.records import Record, Table, local
+from dhve_core.rotations import turn_between
 from dhve_core.tick import Tick
-from dhve_core.vectors import cross, dot
+from dhve_core.vectors import cross, dot, norm
 from dhve_coupling.agreement import NOBODY, correct_drift, relocate, senior
 from dhve_coupling.scheme import Law, Loop, Scheme, Setup
-from dhve_coupling.session import LONG_AGO, Partner, Session, apply_push, set_motion, steady
+from dhve_coupling.session import LONG_AGO, Partner, Push, Session, apply_push, set_motion, steady
 from dhve_physics.dynamics.state import add_wrench
 from dhve_physics.proxy.motion import Proxy, follow_report, new_proxy
 from dhve_physics.world import velocity_at
@@ -60,14 +62,36 @@ def _push_by_proxy(
 
 
 @jit
+def _push_by_spring(session: Session, partner: Partner, dt: float) -> None:
+    """Push as a grab or a tool pushed the partner's copy, less what our copy has given way more."""
+    push = partner.push
+    if push.body == NO_BODY or not partner.bodies[push.body].known:
+        return
+    ours, theirs = session.world.bodies[push.body].pose, partner.bodies[push.body].motion
+    gap, mine = theirs.position - ours.position, local(Push)
+    mine.body, mine.stiffness = push.body, push.stiffness
+    if partner.report.held_body == push.body:
+        twist = turn_between(ours.orientation, theirs.orientation)
+        mine.force = push.force + gap * push.stiffness
+        mine.torque = push.torque + twist * (push.stiffness * session.bodies[push.body].radius ** 2)
+    elif norm(push.force) > 1e-6:
+        share = max(1.0 + push.stiffness * dot(gap, push.force) / dot(push.force, push.force), 0.0)
+        mine.force, mine.torque = push.force * share, push.torque * min(share, 1.0)
+    apply_push(session, mine, partner.presence, dt)
+
+
+@jit
 def _push_with_all(hands: _Hands, session: Session, tick: Tick) -> None:
     apply_push(session, session.push, 1.0, tick.dt)
     for at, partner in enumerate(session.partners):
         proxy = hands.proxies[at]
-        if partner.presence > 0.0 and partner.reporting:
-            _push_by_proxy(hands, session, proxy, partner, tick.dt)
-        else:
+        if partner.presence == 0.0 or not partner.reporting:
             proxy.placed = False
+        elif partner.report.held_body != NO_BODY or partner.has_tool:
+            proxy.placed = False
+            _push_by_spring(session, partner, tick.dt)
+        else:
+            _push_by_proxy(hands, session, proxy, partner, tick.dt)
 
 
 @jit
