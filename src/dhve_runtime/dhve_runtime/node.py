@@ -106,6 +106,7 @@ class Node(Generic[_Parameters]):
         self.parameters = parameters
         self.place = place
         self.stages: list[Stage] = []
+        self.__taps: list[Tap[Any]] = []
         self.log = logging.getLogger("dhve" + place.full_name.replace("/", "."))
         self.build()
 
@@ -181,7 +182,9 @@ class Node(Generic[_Parameters]):
     ) -> Tap[_Message]:
         """Collect up to `capacity` messages of a stream for Python to drain, as in `every`."""
         stage = self.stage(Phase.OBSERVE, rate_hz)
-        return Tap(stage, stage.subscribe(topic, message, depth, ros_type), message, capacity)
+        tap = Tap(stage, stage.subscribe(topic, message, depth, ros_type), message, capacity)
+        self.__taps.append(tap)  # The tick writes into it, also once the caller has let go of it.
+        return tap
 
     def generator(self, purpose: str) -> Generator:
         """Return random numbers that depend on the run's seed, this node's name and `purpose`."""
