@@ -120,3 +120,21 @@ def plot_impedances(
         axes.grid(alpha=0.3, which="both")
     figure.legend(*size.get_legend_handles_labels(), loc="outside right upper", frameon=False)
     figure.savefig(path, dpi=100)
+
+
+def sway(
+    arguments: Mapping[str, Any], duration_s: float, **hands: Mapping[str, Any]
+) -> tuple[float, float]:
+    """Step the target by 5 mm. Return the cube's range, in metres, after it and in the last 4 s."""
+    target = {
+        "waypoints": [
+            {"time": 1.0, "position": [_START_X, 0, 0.02]},
+            {"time": 1.2, "position": [_START_X + 0.005, 0, 0.02]},
+        ]
+    }
+    hand = {"noise": False, **hands.get("hand", {})}
+    with tracking(arguments, hand, hands.get("follow"), target) as simulator:
+        shown = simulator.tap("/user2/shown", BodyStates, capacity=10_000, rate_hz=50.0, depth=1)
+        simulator.run(duration_s)
+    positions = cube_positions(shown.drain()[1])
+    return float(np.ptp(positions)), float(np.ptp(positions[-200:]))
