@@ -33,7 +33,7 @@ def pose(simulator, user, body=1):
 
 def cut(simulator, is_cut=True):
     for name in simulator.nodes:
-        if "link_from" in name:
+        if name.endswith("/emulator"):
             simulator.tune(name, {"cut": is_cut})
 
 

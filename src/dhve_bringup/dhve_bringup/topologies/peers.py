@@ -55,9 +55,7 @@ def _emulator(arguments: PeerArguments, listener: int, speaker: int) -> NodeSpec
         **arguments.given(NetworkArguments),
     }
     remappings = {"in": peer_topic(speaker), "out": _heard_by(listener, speaker)}
-    return NodeSpec(
-        "emulator", f"link_from_user{speaker}", f"/user{listener}", parameters, remappings
-    )
+    return NodeSpec("emulator", "emulator", _heard_by(listener, speaker), parameters, remappings)
 
 
 def _site(

@@ -55,7 +55,9 @@ def _stability(quick: bool) -> dict[str, Any]:
     """Each case is stable if the sway at its end is a small share of the whole."""
     cases = [(name, delay_ms, 2) for name in HANDS for delay_ms in (0, 50, 150, 220, 350, 500)]
     cases += [(name, delay_ms, 3) for name in HANDS for delay_ms in (220,)]
-    cases += [(name, delay_ms, 8) for name in ("stiff", "soft", "released") for delay_ms in (50, 500)]
+    cases += [
+        (name, delay_ms, 8) for name in ("stiff", "soft", "released") for delay_ms in (50, 500)
+    ]
     shares = {}
     for name, delay_ms, users in cases[5:18:6] if quick else cases:
         link = {"delay_ms": delay_ms, "loss": 0.1, "emulator.burst_length": 20, "users": users}
