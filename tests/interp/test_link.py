@@ -128,9 +128,10 @@ def test_shown_holds_moving_bodies_every_tick_and_resting_ones_in_turn():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_last_state_arrives_through_loss_reordering_duplicates_and_a_sequence_wrap(seed):
     rough = {"delay_ms": 40, "jitter_ms": 20, "loss": 0.2, "duplication": 0.2, "corruption": 0.05}
-    with link(35, seed=seed, up=rough, down=rough, heartbeat_s=2, site={"interval_ms": 20}) as s:
+    sparse = {"interval_ms": 20, "device_weber": 0.01}
+    with link(35, seed=seed, up=rough, down=rough, heartbeat_s=2, site=sparse) as s:
         s.nodes["/filter"].state.clients[0].writer.sequence = 2**32 - 100
-        site(s).report_writer.sequence = 2**32 - 500
+        site(s).report_writer.sequence = 2**32 - 50
         for shake in range(100):
             scatter(s, shake)
             s.run(0.02)

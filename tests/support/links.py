@@ -13,6 +13,9 @@ from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.simulator import Simulator
 from dhve_runtime.stages import Phase
 
+# With true velocities and a report at every tick, packet rates have closed forms.
+PLAIN_FILTER, PLAIN_SITE = {"velocity_smoothing_ms": 0}, {"device_weber": 0}
+
 
 class Mover(Record):
     motion: Motion = AT_REST
@@ -76,7 +79,7 @@ class User(Node[Parameters]):
 
 def link(bodies=1, users=1, seed=0, up=None, down=None, site=None, **traffic):
     """Return a simulator; `up` and `down` are the emulators' parameters."""
-    server = [NodeSpec("filter", "filter", parameters={"users": users, **traffic})]
+    server = [NodeSpec("filter", "filter", parameters={"users": users, **PLAIN_FILTER, **traffic})]
     world = [NodeSpec("support.links:World", "world", parameters={"bodies": bodies})]
     network, sites = [], []
     for number in range(1, users + 1):
@@ -93,7 +96,11 @@ def link(bodies=1, users=1, seed=0, up=None, down=None, site=None, **traffic):
                 )
         nodes = [
             NodeSpec(
-                "interpolator", "interpolator", space, {"user": number, **(site or {})}, remappings
+                "interpolator",
+                "interpolator",
+                space,
+                {"user": number, **PLAIN_SITE, **(site or {})},
+                remappings,
             ),
             NodeSpec("support.links:User", "user", space),
         ]

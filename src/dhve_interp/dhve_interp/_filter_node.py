@@ -36,6 +36,9 @@ class FilterParameters(Parameters):
     angle_threshold_deg: float = parameter(
         1.0, "Dead reckoning's angle threshold", ge=0.0, le=180.0, tunable=True
     )
+    velocity_smoothing_ms: float = parameter(
+        100.0, "Keeps tremor out of the sent velocities; 0 is off", ge=0.0, le=1e3, tunable=True
+    )
     reach_m: float = parameter(
         0.5, "Distance from the device beyond which thresholds grow with it", gt=0.0, tunable=True
     )
@@ -104,6 +107,7 @@ class Filter(Node[FilterParameters]):
         state.policy, state.paced = policy, policy.paced
         state.heartbeat, state.sight = given.heartbeat_s, given.sight_m
         state.view_packet_rate = given.view_packet_rate
+        state.velocity_smoothing = given.velocity_smoothing_ms / 1000 * policy.paced
         for client in state.clients:
             client.budget.enabled = given.adaptive_budget and policy.paced
 

@@ -20,6 +20,7 @@ from dhve_core.records import Record, Table, local
 from dhve_core.tick import Tick
 from dhve_core.vectors import norm
 from dhve_interp._delivery import FLIGHTS, Flights, acknowledge, launch, start_over, timeout
+from dhve_interp._trend import Trend, follow_trend
 from dhve_interp.budgets import Budget, adapt, can_send, refill
 from dhve_interp.clocks import PeerClock, echo, forget, hear
 from dhve_interp.prediction import (
@@ -46,6 +47,7 @@ class Body(Record):
     known: bool
     motion: Motion = AT_REST
     time: float
+    trend: Trend
 
 
 class Copy(Record):
@@ -90,6 +92,7 @@ class FilterState(Record):
     paced: bool
     heartbeat: float
     sight: float
+    velocity_smoothing: float
     view_packet_rate: float
     refused: int
     time: float
@@ -99,6 +102,15 @@ class FilterState(Record):
 def _owe_everything(client: Client) -> None:
     for copy in client.copies:
         copy.owed = True
+
+
+@jit
+def _update(state: FilterState, body: Body, given: Motion) -> None:
+    dt, smoothing = state.time - body.time, state.velocity_smoothing
+    weight = dt / (smoothing + dt) if body.known and smoothing > 0.0 else 1.0
+    velocity = follow_trend(body.trend, given.linear_velocity, weight)
+    body.motion = Motion(given.position, given.orientation, velocity, given.angular_velocity)
+    body.known, body.time = True, state.time
 
 
 @jit
@@ -117,8 +129,7 @@ def _read_world(state: FilterState, tick: Tick) -> None:
                 state.refused += 1
                 continue
             state.bodies.resize(max(len(state.bodies), given.body + 1))
-            body = state.bodies[given.body]
-            body.known, body.motion, body.time = True, motion_of(given), tick.time
+            _update(state, state.bodies[given.body], motion_of(given))
 
 
 @jit

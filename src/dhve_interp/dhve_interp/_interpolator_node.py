@@ -30,7 +30,7 @@ class InterpolatorParameters(Parameters):
         20.0, "The least that the adaptive interval can be", gt=0.0, le=1000.0, tunable=True
     )
     device_weber: float = parameter(
-        0.0,
+        0.01,
         "Deadband of the reports, as a share of the force; 0 reports every tick",
         ge=0.0,
         le=1.0,

@@ -14,6 +14,12 @@ from dhve_core.messages.world import BodyStates
 from dhve_core.records import Record
 from dhve_core.vectors import ZERO, Vec3, clamp, dot, norm
 
+_MOST_SOFTENING = 0.9
+_SMOOTHING_S = 0.12
+# The smoothing also lasts k T over this, or on a long path the arm would swing at 1 to 2 Hz.
+_ARM_STIFFNESS = 400.0
+# The hand's speed counts up to this many times the body's, which is shown a round trip late.
+_LEAD = 3.0
 _LONGEST_S = 2.0
 _STILL = 1e-6  # m/s
 _LIGHTEST_N = 0.3  # keeps the share from leaping when the motion turns across the push
@@ -32,10 +38,6 @@ class Compensation(Record):
     share: float
     """Of the added drag to remove; 0 is off."""
     round_trip: float
-    least_gain: float = 0.1
-    smoothing_s: float = 0.12
-    lead: float = 3.0
-    """The hand's speed counts up to this many times the body's, which shows a round trip late."""
     body_velocity: _Smoothed
     hand_velocity: _Smoothed
     push: _Smoothed
@@ -71,14 +73,14 @@ def relief(
     `push` is the spring's force on a movable body, and `body_velocity` is that of the touched
     point as shown. Both are zero while no such body is touched.
     """
-    weight = dt / (c.smoothing_s + dt)
+    weight = dt / (max(_SMOOTHING_S, stiffness * c.round_trip / _ARM_STIFFNESS) + dt)
     yielding = _smooth(c.body_velocity, body_velocity, weight)
     moving = _smooth(c.hand_velocity, hand_velocity, weight)
     pushing = _smooth(c.push, push, weight)
     if norm(yielding) < _STILL:
         return ZERO
     along = yielding / norm(yielding)
-    speed = clamp(dot(moving, along), 0.0, c.lead * norm(yielding))
+    speed = clamp(dot(moving, along), 0.0, _LEAD * norm(yielding))
     drag = c.share * stiffness * speed * c.round_trip
-    softening = min(drag / max(dot(pushing, along), _LIGHTEST_N), 1.0 - c.least_gain)
+    softening = min(drag / max(dot(pushing, along), _LIGHTEST_N), _MOST_SOFTENING)
     return along * (softening * max(dot(push, along), 0.0))

@@ -16,6 +16,14 @@ from dhve_physics.scene import shipped_scenes
 
 START_S, END_S = 1.0, 5.0
 """While the target moves."""
+PAPER_SYSTEM = {
+    "filter.velocity_smoothing_ms": 0,
+    "filter.adaptive_budget": False,
+    "interpolator.device_weber": 0,
+    "interpolator.adaptive_budget": False,
+    "renderer.delay_compensation": 0,
+}
+"""The arguments that switch off what the paper does not have."""
 _DURATION_S = 6.0
 _CUBE_WEIGHT_N = 0.5 * 9.81
 
@@ -40,6 +48,7 @@ class PursuitRun:
         return {
             "packets_per_s": float(packets / (END_S - START_S)),
             "force_mean_n": float(force.mean()),
+            "force_rms_n": float(np.sqrt(np.mean(force**2))),
             "force_peak_n": float(force.max()),
             "force_step_max_n": float(np.abs(np.diff(self.force)).max()),
             "force_rate_rms_n_per_s": float(np.sqrt(np.mean(slope**2))),
