@@ -6,6 +6,7 @@ description: >
 materials:
   desk: {friction: 0.3, colour: [0.55, 0.4, 0.28]}
   paper: {friction: 0.15, stiffness: 500, colour: [0.98, 0.98, 0.95]}
+  pen: {friction: 0.15, stiffness: 500, colour: [0.1, 0.25, 0.6]}
 
 bodies:
   - name: desk
@@ -17,13 +18,22 @@ bodies:
     material: paper
     position: [0, 0, -0.0005]
     static: true
+  - name: pen
+    shape:
+      type: generated
+      generator: revolved
+      parameters: {profile: [[0, 0], [0.004, 0.014], [0.004, 0.1], [0, 0.1]], sides: 16}
+    material: pen
+    position: [-0.052, -0.015, 0.006]
+    rpy_deg: [20, 20, 0]
+    mass: 0.02
 
 contact_handlers:
   scribble: {paper: paper, file: scribble.svg}
 
 users:
-  - device_pose: [0, 0, 0.01]
-    proxy_radius: 0.0005
+  - tool: pen
+    device_pose: [0, 0, 0.01]
     hand:
       wander: 0.0003
       path:
