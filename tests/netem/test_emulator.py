@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -15,8 +13,6 @@ from dhve_runtime.parameters import Parameters
 from dhve_runtime.simulator import Simulator
 
 POSE_BYTES = 84
-SHARED = [folder / "shared/data" for folder in Path(__file__).resolve().parents]
-NIST = next((d / "delay/nist_round_trips_ms.txt" for d in SHARED if d.is_dir()), None)
 
 
 def in_order(arrivals):
@@ -54,10 +50,10 @@ def test_presets_match_table_one_and_hardly_reorder(name):
     assert arrivals.out_of_sequence < 0.002
 
 
-@pytest.mark.skipif(NIST is None, reason="../shared/data is absent")
-def test_a_million_draws_match_a_measured_trace():
-    wanted = delay_statistics(read_delays(NIST))
-    got = delay_statistics(in_order(send_stream(1_000_000, network=str(NIST))))
+def test_a_million_draws_match_a_measured_trace(shared_data):
+    trace = shared_data / "delay/nist_round_trips_ms.txt"
+    wanted = delay_statistics(read_delays(trace))
+    got = delay_statistics(in_order(send_stream(1_000_000, network=str(trace))))
     assert got["samples"] == 1_000_000
     assert got["mean_ms"] == pytest.approx(wanted["mean_ms"], rel=0.02)
     assert got["sd_ms"] == pytest.approx(wanted["sd_ms"], rel=0.02)

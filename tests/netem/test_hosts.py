@@ -132,12 +132,54 @@ def test_a_host_that_was_not_named_hears_nothing():
     assert {packet.source for packet in wire} == {neighbour.address}
 
 
+def test_peers_on_two_hosts_keep_together_and_see_each_other():
+    with network(2) as (east, west):
+        wire = east.sniff("eth0")
+        words = ("run", "coupling", "scene:=shared_cube", "packet_rate:=100", "--json", "-")
+        first = east.start(*words, "user:=1", f"peers:={west.address}")
+        second = west.start(
+            *words, "user:=2", f"peers:={east.address}", "executor.clock_offset_s:=5"
+        )
+        until_logged(first, "user2 has joined")
+        time.sleep(2)
+        figures, _ = ended(first), ended(second)
+    heard = figures["users"]["user1"]["from"]["user2"]
+    assert heard["clock_offset_ms"] == pytest.approx(5000, abs=15)
+    assert figures["coherency_rms_mm"] < 5
+    assert {packet.port for packet in wire} == {7101, 7102}
+    assert 0.7 * heard["received"] < sum(p.port == 7101 for p in wire) < heard["received"] + 1000
+
+
+def test_the_doctor_checks_both_ways_and_names_the_one_that_is_blocked():
+    def findings(*hosts, wait):
+        pairs = zip(hosts, hosts[::-1], strict=True)
+        started = [a.start("doctor", b.address, "--wait", wait, "--json", "-") for a, b in pairs]
+        answers = [json.loads(process.communicate(timeout=120)[0]) for process in started]
+        links = [next(c for c in answer["checks"] if c["name"] == "link") for answer in answers]
+        return [process.returncode for process in started], links, answers[0]["path"]
+
+    with network(2) as (east, west):
+        codes, links, path = findings(east, west, wait=60)
+        assert codes == [0, 0], links
+        assert path["answered"] > 0
+
+        # Frames for west go to a card that is not there.
+        east.ip(f"neighbour replace {west.address} lladdr 02:00:00:00:00:01 dev eth0")
+        codes, links, path = findings(east, west, wait=2)
+    assert codes == [1, 1]
+    assert "none from here arrive there" in links[0]["finding"]
+    assert "nothing from" in links[1]["finding"]
+
+
 @pytest.mark.parametrize(
     ("topology", "arguments", "complaint"),
     [
         ("site", {}, "server:=HOST"),
         ("site", {"server": "127.0.0.1:7100"}, "port:="),
         ("site", {"server": "127.0.0.1", "user": 0}, "user"),
+        ("coupling", {"user": 1}, "peers:=HOST"),
+        ("coupling", {"peers": "127.0.0.1"}, "user:=1"),
+        ("peer_to_peer", {"user": 3, "peers": "127.0.0.1"}, "3 of 2"),
         ("server", {"port": 80}, "port"),
     ],
 )

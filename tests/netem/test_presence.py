@@ -1,5 +1,6 @@
 import pytest
 
+from dhve_bringup.plans import make_plan
 from dhve_core.jit import jit
 from dhve_core.messages.presence import Cursors
 from dhve_core.messages.streams import StreamHeader, write_header
@@ -80,3 +81,20 @@ def test_partners_leave_and_rejoin_and_a_user_alone_is_sent_nothing():
         simulator.start("site2")
         simulator.run(0.2)
         assert set(newest(shown)) == {2}
+
+
+def test_a_peer_measures_the_true_coherency_between_clocks_that_disagree():
+    keys = {"scene": "shared_cube", "scheme": "3", "delay_ms": 60}
+    alone = [make_plan("coupling", keys | {"user": n, "peers": "127.0.0.1"}) for n in (1, 2)]
+    meter = NodeSpec("coherency_meter", "meter", parameters={"scene": "shared_cube"})
+    processes = [*(plan.processes[0] for plan in alone), ProcessSpec("meter", [meter])]
+    with Simulator(processes) as simulator:
+        simulator.set_clock("site2", offset_s=-4.0, drift_ppm=100)
+        cursors = simulator.tap("/user1/partners", Cursors, 1000)
+        simulator.run(10)
+        truth, seen = (simulator.nodes[name].state for name in ("/meter", "/user1/peer_watch"))
+        assert set(newest(cursors)) == {2}
+    # Sums, since the meter leaves out the time at rest before the target sets off.
+    assert truth.coherency_peak > 1e-4**2
+    assert seen.square_sum == pytest.approx(truth.coherency_sum, rel=0.05)
+    assert seen.square_peak == pytest.approx(truth.coherency_peak, rel=0.05)

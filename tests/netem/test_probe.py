@@ -1,3 +1,4 @@
+import json
 import socket
 import threading
 
@@ -13,6 +14,7 @@ from dhve_netem.probe import probe_path
 from dhve_netem.profiles import load_conditions
 from dhve_netem.reflector import Reflector
 from dhve_netem.trials import send_stream
+from support.cli import figures, refusal, started
 
 quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 words, stamps = st.integers(0, 2**32 - 1), st.integers(-(2**63), 2**63 - 1)
@@ -69,6 +71,18 @@ def test_a_probe_measures_loopback_and_writes_a_profile(reflector, tmp_path):
     assert down.delay_ms == pytest.approx(measurement.figures["down"]["mean_ms"], abs=1e-3)
 
 
+def test_the_verbs_write_a_profile_and_never_replace_one(tmp_path):
+    profile = tmp_path / "path.yaml"
+    with started("reflect", "127.0.0.1:0", "--json", "-") as far:
+        address = far.stderr.readline().split()[2]
+        measured = figures("probe", address, "--duration", 0.2, "-o", profile)
+        assert "--force" in refusal("probe", address, "-o", profile)
+        far.terminate()
+        counted = json.loads(far.communicate(timeout=60)[0])
+    assert counted["bytes_out"] == counted["bytes_in"] == 300 * measured["sent"]
+    assert load_conditions(str(profile)).delay_ms > 0
+
+
 def test_a_probe_gives_up_on_silence():
     with socket.socket(type=socket.SOCK_DGRAM) as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -105,14 +119,14 @@ def test_each_direction_is_recovered_between_unsynchronised_clocks(tmp_path):
             echoes.append(Echo(n, tally, *(round(time * 1e9) for time in times)))
     measurement = Measurement("far", 100, 300, probes, sorted(echoes, key=lambda echo: echo[-1]))
 
-    figures = measurement.figures
-    assert figures["clock_offset_ms"] == pytest.approx(7500, abs=0.05)
-    assert figures["clock_drift_ppm"] == pytest.approx(80, abs=2)
+    found = measurement.figures
+    assert found["clock_offset_ms"] == pytest.approx(7500, abs=0.05)
+    assert found["clock_drift_ppm"] == pytest.approx(80, abs=2)
     for way, expected in {"up": (45, 5, 0.04, 4), "down": (41, 1, 0.02, 1)}.items():
-        got = [figures[way][key] for key in ("mean_ms", "sd_ms", "loss", "burst_length")]
+        got = [found[way][key] for key in ("mean_ms", "sd_ms", "loss", "burst_length")]
         assert got == pytest.approx(expected, rel=0.06)
-    assert figures["up"]["reordered"] > 0.03
-    assert figures["down"]["reordered"] < figures["up"]["reordered"]
+    assert found["up"]["reordered"] > 0.03
+    assert found["down"]["reordered"] < found["up"]["reordered"]
 
     measurement.write_profile(tmp_path / "far.yaml")
     emulated = send_stream(20_000, 100, network=str(tmp_path / "far.yaml"), direction="up")

@@ -5,36 +5,19 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
+from dhve_bringup.topologies.hosts import host_list
 from dhve_core.errors import InputError, RunError
-from dhve_netem.probe import probe_path
+from dhve_haptic_driver.health import Check
+from dhve_netem.probe import DEFAULT_PORT, probe_path
 from dhve_netem.reflector import Reflector
 from dhve_runtime.hosts import LINK_PORT, Link, address_facing, ipv4_address
 
 _PORTS_TRIED = 9
-_PROBE_S = 2.0
+_PROBE_S, _PATIENCE_S = 2.0, 1.0
 _POLL_S = 0.2
-# The other side's doctor may have started later, and still need this one.
-_LINGER_S = 2.5
-_MUCH_LOSS, _LONG_ROUND_TRIP_MS = 0.05, 200.0
-
-
-@dataclass
-class LinkCheck:
-    """What was found. The link works if there are no `problems`."""
-
-    host: str
-    local_address: str
-    local_port: int = 0
-    linked_with: list[str] = field(default_factory=list)
-    """The far processes with which DDS worked both ways."""
-    probes_heard: int = 0
-    path: dict[str, Any] = field(default_factory=dict)
-    """The figures of `dhve probe`, if a doctor or a reflector answered."""
-    problems: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+_MUCH_LOSS = 0.05
 
 
 @contextlib.contextmanager
@@ -66,60 +49,82 @@ def _free_link(address: str, port: int, user: int | None) -> Link:
     return Link([], port + (user or 0), far)
 
 
-def _judge(check: LinkCheck, port: int) -> None:
-    host, ports = check.host, f"UDP ports {port} to {port + _PORTS_TRIED - 1}"
-    if check.linked_with and not check.path:
-        check.notes.append(
-            f"for delay, loss and clocks, run 'dhve reflect' on {host} and ask again"
-        )
-    elif check.path and not check.linked_with:
-        check.problems.append(
-            f"probes pass both ways but DDS does not; start 'dhve doctor {check.local_address}' or "
-            f"the server on {host}, and open {ports} on both hosts. Behind NAT, use a VPN"
-        )
-    elif check.probes_heard and not check.path:
-        check.problems.append(
-            f"packets from {host} arrive here, but none from here arrive there; "
-            f"open {ports} and 7399 in its firewall"
-        )
-    elif not check.linked_with:
-        check.problems.append(
-            f"nothing from {host} arrives here; run 'dhve doctor {check.local_address}' or the "
-            f"server there now, and open {ports} and 7399 on both hosts"
-        )
-    if trip := check.path.get("round_trip"):
-        if max(check.path["up"]["loss"], check.path["down"]["loss"]) > _MUCH_LOSS:
-            check.notes.append("more than 5% of packets are lost; use a cable rather than Wi-Fi")
-        if trip["mean_ms"] > _LONG_ROUND_TRIP_MS:
-            check.notes.append("the round trip is long; 'coupling' copes with that best")
+def _path_checks(path: dict[str, Any]) -> list[Check]:
+    checks = []
+    for way, name in (("up", "there"), ("down", "back")):
+        leg = path[way]
+        found = f"{leg['mean_ms']:.1f} ms, SD {leg['sd_ms']:.1f} ms, {leg['loss']:.1%} lost"
+        if leg["loss"] > _MUCH_LOSS:
+            checks.append(Check(name, "note", found, "use a cable rather than Wi-Fi"))
+        else:
+            checks.append(Check(name, "ok", found))
+    ahead = f"theirs is {path['clock_offset_ms'] / 1e3:+.3f} s from ours, which DHVE allows for"
+    return [*checks, Check("clocks", "ok", ahead)]
 
 
-def check_link(
+def _link_check(host: str, link: Link, linked: list[str], heard: bool, echoed: bool) -> Check:
+    if linked:
+        return Check(
+            "link", "ok", f"DDS works both ways with {', '.join(linked)}, from UDP port {link.port}"
+        )
+    ports = f"UDP ports {DEFAULT_PORT} and {link.peer_addresses()[0][1]} upward"
+    start = f"run 'dhve doctor {link.local_addresses()[0]}' or the server on {host} now"
+    if echoed:
+        found = "probes pass both ways, but DDS does not"
+        return Check("link", "problem", found, f"{start}, and open {ports}; behind NAT, use a VPN")
+    if heard:
+        found = f"packets from {host} arrive here, but none from here arrive there"
+        return Check("link", "problem", found, f"open {ports} in its firewall")
+    found = f"nothing from {host} arrives here"
+    return Check("link", "problem", found, f"{start}, and open {ports} on both hosts")
+
+
+def link_checks(
     host: str, wait_s: float = 20.0, port: int = LINK_PORT, user: int | None = None
-) -> LinkCheck:
-    """Wait for a doctor, a server or a peer on `host`, from the port of a user (0: the server)."""
+) -> tuple[list[Check], dict[str, Any]]:
+    """Wait for a doctor, a server or a peer on `host`, at a user's port (0 is the server's).
+
+    Returns the findings, and the figures of `dhve probe` if a doctor or a reflector answered.
+    """
     from dhve_runtime.live import LinkNode
 
+    if len(host_list("HOST", host)) != 1:
+        raise InputError(f"HOST is '{host}'; give one name or IPv4 address")
     address = ipv4_address(host)
-    check = LinkCheck(host, address_facing(address))
+    local = address_facing(address)
     link = _free_link(address, port, user)
-    check.local_port = link.port
+    linked: list[str] = []
+    path: dict[str, Any] = {}
     node = LinkNode(link, f"doctor_{secrets.token_hex(2)}")
-    with contextlib.closing(node), _reflecting(check.local_address, address) as reflector:
-        give_up = time.monotonic() + wait_s
-        while True:
-            # Noted before the probe too: the other side may be done by the time that it ends.
-            check.linked_with = node.others() or check.linked_with
-            last_try = bool(check.linked_with) or time.monotonic() > give_up
-            if check.path:
+    with contextlib.closing(node), _reflecting(local, address) as reflector:
+        give_up, last_try = time.monotonic() + wait_s, False
+        while not last_try:
+            linked = node.others()
+            last_try = bool(linked) or time.monotonic() > give_up
+            if path:
                 time.sleep(_POLL_S)
-            else:
-                with contextlib.suppress(RunError):
-                    check.path = probe_path(address, _PROBE_S, patience_s=1.0).figures
-            if last_try:
-                break
-        if reflector and reflector.echoed:
-            time.sleep(_LINGER_S if check.linked_with else 0)
-            check.probes_heard = reflector.echoed
-    _judge(check, port)
-    return check
+                continue
+            with contextlib.suppress(RunError):
+                path = probe_path(address, _PROBE_S, patience_s=_PATIENCE_S).figures
+        if linked and reflector:
+            _linger(reflector)
+    heard = bool(reflector and reflector.echoed)
+    checks = [
+        Check("route", "ok", f"{address} is reached from {local}"),
+        _link_check(host, link, linked, heard, bool(path)),
+    ]
+    if path:
+        checks += _path_checks(path)
+    elif linked:
+        mend = f"run 'dhve reflect {address}' there, open UDP port {DEFAULT_PORT}, and ask again"
+        checks.append(Check("path", "note", "delay, loss and clocks were not measured", mend))
+    return checks, path
+
+
+def _linger(reflector: Reflector) -> None:
+    """Stay while the other side's doctor, which may have started later, is still probing."""
+    for _ in range(round(4 * _PROBE_S / _PATIENCE_S)):
+        before = reflector.echoed
+        time.sleep(_PATIENCE_S / 2)
+        if reflector.echoed == before:
+            return

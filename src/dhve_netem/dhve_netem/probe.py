@@ -18,6 +18,8 @@ from dhve_netem._datagrams import (
 )
 from dhve_netem.measurements import Echo, Measurement
 
+__all__ = ["DEFAULT_PORT", "probe_path"]
+
 _MOST_RATE_HZ = 2000.0
 _MOST_PROBES = 2_000_000
 _LAST_ECHO_WAIT_S = 2.0

@@ -23,7 +23,7 @@ class LinkArguments(Arguments):
     )
 
 
-class PeerArguments(LinkArguments):
+class HostArguments(LinkArguments):
     """One peer of several, each on its own machine."""
 
     user: int | None = parameter(
@@ -43,7 +43,7 @@ def host_list(argument: str, text: str) -> list[str]:
     return hosts
 
 
-def count_peers(arguments: PeerArguments, users: int | None) -> int | None:
+def count_peers(arguments: HostArguments, users: int | None) -> int | None:
     """Return how many take part if this is one host of several, and else `users`."""
     others = host_list("peers", arguments.peers)
     if arguments.user is None:
@@ -60,7 +60,7 @@ def count_peers(arguments: PeerArguments, users: int | None) -> int | None:
     return users
 
 
-def peer_link(arguments: PeerArguments, users: int, topics: Iterable[str]) -> Link:
+def peer_link(arguments: HostArguments, users: int, topics: Iterable[str]) -> Link:
     """Call every other user's port on every host, so that the order of `peers` is free."""
     user = arguments.user or 1
     ports = [arguments.port + other for other in range(1, users + 1) if other != user]

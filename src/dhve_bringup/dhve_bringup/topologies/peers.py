@@ -9,9 +9,9 @@ from dhve_bringup.arguments import (
     TraceArguments,
 )
 from dhve_bringup.plans import Topology
-from dhve_bringup.topologies import parts
+from dhve_bringup.topologies import hosts, parts
 from dhve_core.errors import InputError
-from dhve_coupling.messages import MOST_PEERS, PeerState, peer_topic
+from dhve_coupling.messages import MOST_PEERS, START_TOPIC, PeerState, peer_topic
 from dhve_physics.scene import Scene
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.parameters import parameter
@@ -26,6 +26,7 @@ class CouplingArguments(Arguments):
 
 
 class PeerArguments(
+    hosts.HostArguments,
     InterpolationArguments,
     CouplingArguments,
     NetworkArguments,
@@ -58,16 +59,19 @@ def _emulator(arguments: PeerArguments, listener: int, speaker: int) -> NodeSpec
     return NodeSpec("emulator", "emulator", _heard_by(listener, speaker), parameters, remappings)
 
 
+def _waits(driver: NodeSpec, scene: Scene, user: int) -> bool:
+    return driver.parameters["device"] == "sim" and "follow" in (scene.user(user).hand or {})
+
+
 def _site(
     arguments: PeerArguments, scene: Scene, shared: dict[str, object], user: int, users: int
 ) -> ProcessSpec:
     name = f"/user{user}"
     driver = parts.driver_node(arguments, scene, user, users)
-    waits = driver.parameters["device"] == "sim" and "follow" in (scene.user(user).hand or {})
     # On one machine the peers would otherwise all write the one scene topic.
     own_scene = {"/dhve/scene": f"{name}/scene"} if user > 1 else {}
     links = {peer_topic(n): _heard_by(user, n) for n in range(1, users + 1) if n != user}
-    peer = {**shared, "user": user, "wait_for_start": waits}
+    peer = {**shared, "user": user, "wait_for_start": _waits(driver, scene, user)}
     nodes = [
         driver,
         NodeSpec("peer", "peer", name, peer, links | own_scene),
@@ -80,14 +84,38 @@ def _site(
     )
 
 
+def _one_host(
+    arguments: PeerArguments, scene: Scene, shared: dict[str, object], user: int, users: int
+) -> ProcessSpec:
+    """Return this user's site alone. An emulated network adds to the real one."""
+    name, numbers = f"/user{user}", range(1, users + 1)
+    others = [n for n in numbers if n != user and arguments.given(NetworkArguments)]
+    links = {peer_topic(n): _heard_by(user, n) for n in others}
+    driver = parts.driver_node(arguments, scene, user, users)
+    peer = {**shared, "user": user, "wait_for_start": _waits(driver, scene, user)}
+    nodes = [
+        driver,
+        *(_emulator(arguments, user, n) for n in others),
+        NodeSpec("peer", "peer", name, peer, links),
+        NodeSpec("renderer", "renderer", name, {"user": user}),
+        NodeSpec("peer_watch", "peer_watch", name, {"user": user, "users": users}, links),
+        NodeSpec("partners", "partners", name, {"user": user, "announce": True}),
+    ]
+    link = hosts.peer_link(arguments, users, [START_TOPIC, *map(peer_topic, numbers)])
+    return ProcessSpec(f"site{user}", nodes, arguments.rate_hz, host=f"site{user}", link=link)
+
+
 def _processes(arguments: PeerArguments, scene_name: str, scheme: str) -> list[ProcessSpec]:
     scene = parts.scene_of(arguments, scene_name)
-    users = max(2, parts.count_users(arguments.users, arguments, scene))
+    wanted = hosts.count_peers(arguments, arguments.users)
+    users = max(2, parts.count_users(wanted, arguments, scene))
     if users > MOST_PEERS:
         raise InputError(f"{users} users, but at most {MOST_PEERS} peers; use client_server")
     common = {**parts.scene_parameters(arguments, scene_name), "users": users}
     shared = {**common, "scheme": scheme, **arguments.given(CouplingArguments)}
     shared |= arguments.given(InterpolationArguments)
+    if arguments.user:
+        return [_one_host(arguments, scene, shared, arguments.user, users)]
     numbers = range(1, users + 1)
     network = [_emulator(arguments, to, by) for to in numbers for by in numbers if to != by]
     network.append(NodeSpec("coherency_meter", "coherency_meter", "/dhve", common))
@@ -98,12 +126,12 @@ def _processes(arguments: PeerArguments, scene_name: str, scheme: str) -> list[P
 
 
 COUPLING = Topology(
-    "Peers whose copies a coupling scheme keeps together, on this machine",
+    "Peers whose copies a coupling scheme keeps together",
     PeerArguments,
     lambda arguments: _processes(arguments, "tracking", "best"),
 )
 PEER_TO_PEER = Topology(
-    "Peers that each run all the physics and exchange device states, on this machine",
+    "Peers that each run all the physics and exchange device states",
     PeerArguments,
     lambda arguments: _processes(arguments, parts.DEFAULT_SCENE, "distributed"),
 )
