@@ -65,7 +65,7 @@ def make_plan(topology: str, given: Mapping[str, Any]) -> Plan:
     arguments = described.arguments.checked(named, topology)
     settings = Settings(arguments.config, {k: v for k, v in given.items() if k not in named})
     loops = settings.applied(described.processes(arguments))
-    processes = with_side_processes(arguments, loops)
+    processes = with_side_processes(topology, arguments, loops)
     settings.check_names(processes)
     settled = loops if processes is loops else settings.applied(processes)
     return Plan(topology, arguments, _around_one_scheduler(settled))

@@ -1,7 +1,8 @@
 """What any topology can have beside its loops: a viewer, a recorder, sound.
 
-Each is an argument of `Arguments` and a function in `_ADDITIONS`. The function gets the processes
-so far, with their parameters settled, and returns all of them: unchanged if it is not asked for.
+Each is an argument of `Arguments` and a function in `_ADDITIONS`. The function gets the
+topology's name, its arguments and the processes so far, with their parameters settled. It returns
+all the processes: unchanged if it is not asked for.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,15 +10,15 @@ from collections.abc import Callable, Sequence
 from dhve_bringup.arguments import Arguments
 from dhve_runtime.graph import ProcessSpec
 
-Addition = Callable[[Arguments, Sequence[ProcessSpec]], Sequence[ProcessSpec]]
+Addition = Callable[[str, Arguments, Sequence[ProcessSpec]], Sequence[ProcessSpec]]
 
 _ADDITIONS: list[Addition] = []
 
 
 def with_side_processes(
-    arguments: Arguments, processes: Sequence[ProcessSpec]
+    topology: str, arguments: Arguments, processes: Sequence[ProcessSpec]
 ) -> Sequence[ProcessSpec]:
     """Add what the arguments ask for."""
     for add in _ADDITIONS:
-        processes = add(arguments, processes)
+        processes = add(topology, arguments, processes)
     return processes
