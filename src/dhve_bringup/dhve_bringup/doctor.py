@@ -22,9 +22,10 @@ _LOOK_S = 0.3
 _QUIET = ("--ros-args", "--disable-stdout-logs", "--disable-external-lib-logs")
 _TALKER = """
 import sys, time, rclpy
+from rclpy.qos import qos_profile_sensor_data as stream
 from std_msgs.msg import Empty
 rclpy.init(args=[])
-publisher = rclpy.create_node("doctor_talker").create_publisher(Empty, sys.argv[1], 1)
+publisher = rclpy.create_node("doctor_talker").create_publisher(Empty, sys.argv[1], stream)
 for _ in range(600):
     publisher.publish(Empty())
     time.sleep(0.05)
@@ -50,6 +51,7 @@ def check_priority() -> Check:
 def _hears_another_process() -> bool:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
+    from rclpy.qos import qos_profile_sensor_data
     from std_msgs.msg import Empty
 
     topic, quiet = f"/dhve/doctor_{secrets.token_hex(4)}", subprocess.DEVNULL
@@ -63,7 +65,7 @@ def _hears_another_process() -> bool:
         cleanup.callback(context.try_shutdown)
         node = rclpy.create_node("doctor", context=context)
         cleanup.callback(node.destroy_node)
-        node.create_subscription(Empty, topic, heard.append, 1)
+        node.create_subscription(Empty, topic, heard.append, qos_profile_sensor_data)
         spinner, give_up = SingleThreadedExecutor(context=context), time.monotonic() + _DDS_WAIT_S
         spinner.add_node(node)
         while not heard and talker.poll() is None and time.monotonic() < give_up:

@@ -102,7 +102,12 @@ class Driver(Node[DriverParameters]):
             self._configure(self.state.next_link)
             return
         if self._started:
-            self._rack.open(device)
+            # No emergency stop is heard while a device opens, so no force flows meanwhile.
+            enabled, self.state.enabled = self.state.enabled, False
+            try:
+                self._rack.open(device)
+            finally:
+                self.state.enabled = enabled
         self.device = device
         self._link()
         if self._beat:
@@ -181,7 +186,7 @@ class Driver(Node[DriverParameters]):
             self._announce(_ros.string(now))
 
     def _supervise(self) -> None:
-        if not self._started:
+        if not self.state.figures.ticks:
             return
         self.device.poll()
         if self.device.capabilities != self._linked:
