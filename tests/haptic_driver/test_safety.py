@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dhve_core.jit import jit
@@ -47,6 +47,17 @@ limits = st.fixed_dictionaries(
 
 
 @settings(max_examples=80)
+@example(
+    {
+        "max_force": 10,
+        "continuous_force": 0.1,
+        "budget_time": 0.1,
+        "max_force_rate": 5000,
+        "ramp_time": 0.05,
+        "lever": 0,
+    },
+    [[(60, True, push, ZERO, True, 0.0) for push in (ZERO, Vec3(0.0, 0.0, 9.0), ZERO)]],
+)
 @given(limits, st.lists(st.tuples(calm, stretch, stretch), min_size=1, max_size=4))
 def test_no_sequence_of_commands_gets_past_the_limits(limits, rounds):
     from scipy.signal import lfilter

@@ -94,7 +94,11 @@ def _limit(safety: Safety, output: Limiter, wanted: Vec3, unit: float, dt: float
     bounds, counts = safety.bounds, safety.counts
     peak, continuous = bounds.max_force * unit, bounds.continuous_force * unit
     spare = clamp((1.0 - output.heat) / _DERATING, 0.0, 1.0)
-    budget = continuous + (peak - continuous) * spare
+    # What would spend the whole rest of the budget in this one tick.
+    utmost = continuous * math.sqrt(
+        output.heat + max(1.0 - output.heat, 0.0) * bounds.budget_time / dt
+    )
+    budget = min(continuous + (peak - continuous) * spare, utmost)
     ceiling, size = min(peak * safety.ramp, budget), norm(wanted)
     if size > ceiling:
         counts.budget += ceiling == budget < peak
