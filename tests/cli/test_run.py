@@ -104,3 +104,21 @@ def test_figures_go_to_the_screen_and_a_file(tmp_path):
     done = dhve("sim", "single", "--duration", 1, "--json", tmp_path / "out.json")
     assert "contact_share" in done.stdout
     assert json.loads((tmp_path / "out.json").read_text())["duration_s"] == 1
+
+
+def test_a_suspended_subscriber_does_not_hold_a_site_up(ros):
+    with started("run", *PURSUIT, "--json", "-") as command:
+        processes = running(ros, command)
+        diagnostics = ros.diagnostics()
+
+        def site_seconds():
+            return float(diagnostics.get("/dhve/site1/executor", {}).get("seconds", 0))
+
+        frozen_at = ros.until(site_seconds)
+        for name in ("server", "network"):
+            os.kill(processes[name], signal.SIGSTOP)
+        ros.until(lambda: site_seconds() > frozen_at + 3)
+        command.terminate()
+        site = json.loads(command.communicate(timeout=60)[0])["loops"]["site1"]
+        # Over shared memory, Fast DDS blocks the writer for two seconds.
+        assert site["period_error_us"]["max"] < 1_500_000

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import secrets
 import time
 from collections.abc import Collection, Sequence
@@ -18,23 +17,17 @@ from dhve_runtime._assemble import Assembly
 from dhve_runtime._warnings import WarningLog
 from dhve_runtime.graph import ExecutorParameters, NodeSpec, ProcessSpec
 from dhve_runtime.live._diagnostics import loop_status, node_status
+from dhve_runtime.live._discovery import staying_local
 from dhve_runtime.live._link import LinkNode
 from dhve_runtime.live._logs import RosLogHandler
 from dhve_runtime.live._parameters import declare_parameters, forward_changes
 from dhve_runtime.live._side import RosSide
-from dhve_runtime.live._socket_filter import hearing_only
 from dhve_runtime.live._transport import Transport
 from dhve_runtime.node import Node, Place
 from dhve_runtime.realtime._ticker import Ticker
 
 _DIAGNOSTICS_PERIOD_S = 1.0
 _THREAD_START_NS = 20_000_000
-
-
-def _is_kept_local() -> bool:
-    """Default to this machine alone, and say whether the user has left it so."""
-    reach = os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    return reach == "LOCALHOST" and not os.environ.get("ROS_STATIC_PEERS")
 
 
 class Executor:
@@ -50,7 +43,7 @@ class Executor:
         self._warnings = WarningLog()
         self._cleanup = contextlib.ExitStack()
         try:
-            with hearing_only(() if _is_kept_local() else None):
+            with staying_local():
                 self._join_ros(ros_args)
             self._build(seed)
         except BaseException:

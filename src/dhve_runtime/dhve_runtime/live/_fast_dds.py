@@ -20,6 +20,7 @@ _DATAGRAM_BYTES = 1372
 _SOCKET_BYTES = 2**20
 # ROS asks for one more port, from below this base, for its list of nodes. Refused, it shares ours.
 _NO_SPARE_PORTS = 1
+_MOST_LOCAL_PROCESSES = 32
 _LEASE_S, _ANNOUNCEMENT_S = 5, 1
 
 
@@ -38,23 +39,28 @@ def _profiles(rtps: str = "", transports: str = "") -> bytes:
     return f"<profiles>{transports}{participant}</profiles>".encode()
 
 
-def link_profile(addresses: Sequence[str], port: int, peers: Sequence[tuple[str, int]]) -> bytes:
-    """Return XML for unicast UDP only, with discovery and data on one port."""
+def _over_udp(rtps: str, options: str) -> bytes:
     name = f"dhve_{secrets.token_hex(8)}"
-    own = _locators([(address, port) for address in addresses or ["0.0.0.0"]])
     transport = f"""
         <transport_descriptors><transport_descriptor>
           <transport_id>{name}</transport_id>
           <type>UDPv4</type>
-          <maxMessageSize>{_DATAGRAM_BYTES}</maxMessageSize>
           <sendBufferSize>{_SOCKET_BYTES}</sendBufferSize>
           <receiveBufferSize>{_SOCKET_BYTES}</receiveBufferSize>
           <non_blocking_send>true</non_blocking_send>
+          {options}
         </transport_descriptor></transport_descriptors>"""
+    only = f"""
+        <useBuiltinTransports>false</useBuiltinTransports>
+        <userTransports><transport_id>{name}</transport_id></userTransports>"""
+    return _profiles(only + rtps, transport)
+
+
+def link_profile(addresses: Sequence[str], port: int, peers: Sequence[tuple[str, int]]) -> bytes:
+    """Return XML for unicast UDP only, with discovery and data on one port."""
+    own = _locators([(address, port) for address in addresses or ["0.0.0.0"]])
     rtps = f"""
         <port><portBase>{_NO_SPARE_PORTS}</portBase></port>
-        <useBuiltinTransports>false</useBuiltinTransports>
-        <userTransports><transport_id>{name}</transport_id></userTransports>
         <defaultUnicastLocatorList>{own}</defaultUnicastLocatorList>
         <builtin>
           <metatrafficUnicastLocatorList>{own}</metatrafficUnicastLocatorList>
@@ -64,7 +70,24 @@ def link_profile(addresses: Sequence[str], port: int, peers: Sequence[tuple[str,
             <leaseAnnouncement><sec>{_ANNOUNCEMENT_S}</sec></leaseAnnouncement>
           </discovery_config>
         </builtin>"""
-    return _profiles(rtps, transport)
+    return _over_udp(rtps, f"<maxMessageSize>{_DATAGRAM_BYTES}</maxMessageSize>")
+
+
+def loopback_profile() -> bytes:
+    """Return XML for ROS's LOCALHOST range without its shared memory.
+
+    There, a suspended reader holds every writer up for seconds; a full socket only drops.
+    """
+    anywhere_here = _locators([("127.0.0.1", 0)])
+    rtps = f"""
+        <builtin>
+          <metatrafficUnicastLocatorList>{anywhere_here}</metatrafficUnicastLocatorList>
+          <initialPeersList>{anywhere_here}</initialPeersList>
+        </builtin>"""
+    options = f"""
+        <maxInitialPeersRange>{_MOST_LOCAL_PROCESSES}</maxInitialPeersRange>
+        <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"""
+    return _over_udp(rtps, options)
 
 
 def loaded_library() -> ctypes.CDLL | None:
@@ -87,7 +110,7 @@ def _make_default(library: ctypes.CDLL, xml: bytes) -> None:
     reset = library[_FACTORY + "27set_default_participant_qosERKNS1_20DomainParticipantQosE"]
     default = ctypes.byref(ctypes.c_char.in_dll(library, _DEFAULT_QOS))
     if load(factory, xml, ctypes.c_size_t(len(xml))) or reset(factory, default):
-        raise RunError("this Fast DDS refused the link's profile; use ROS 2 Jazzy or Kilted")
+        raise RunError("this Fast DDS refused DHVE's profile; use ROS 2 Jazzy or Kilted")
 
 
 @contextlib.contextmanager

@@ -5,61 +5,21 @@ local topics, and their `ROS_DOMAIN_ID` need not match.
 """
 
 import contextlib
-import logging
-import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
-from rclpy.utilities import get_rmw_implementation_identifier
 
 from dhve_runtime.hosts import Link
-from dhve_runtime.live import _fast_dds
+from dhve_runtime.live._discovery import LINK_DOMAIN, reaching_peers
 from dhve_runtime.live._socket_filter import hearing_only
 
-_DOMAIN = 99
-_RANGE, _STATIC_PEERS = "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_STATIC_PEERS"
 _MOST_WAITING = 10_000
 _STOP_POLL_S = 0.2
-_log = logging.getLogger("dhve")
-
-
-@contextlib.contextmanager
-def _environment(changes: Mapping[str, str | None]) -> Iterator[None]:
-    def apply(values: Mapping[str, str | None]) -> None:
-        for name, value in values.items():
-            os.environ.pop(name, None)
-            if value is not None:
-                os.environ[name] = value
-
-    before = {name: os.environ.get(name) for name in changes}
-    apply(changes)
-    try:
-        yield
-    finally:
-        apply(before)
-
-
-@contextlib.contextmanager
-def _discovering(link: Link, addresses: list[str]) -> Iterator[None]:
-    peers = link.peer_addresses()
-    library = _fast_dds.loaded_library() if "fast" in get_rmw_implementation_identifier() else None
-    if library is None:
-        _log.warning("without Fast DDS, the link uses the usual ports of DDS domain %d", _DOMAIN)
-        hosts = ";".join(sorted(link.remote_addresses()))
-        with _environment({_RANGE: "LOCALHOST", _STATIC_PEERS: hosts}):
-            yield
-        return
-    unset = dict.fromkeys((_STATIC_PEERS, "ROS_LOCALHOST_ONLY", "ROS_DISCOVERY_SERVER"))
-    with (
-        _environment({_RANGE: "SYSTEM_DEFAULT", **unset}),
-        _fast_dds.default_profile(library, _fast_dds.link_profile(addresses, link.port, peers)),
-    ):
-        yield
 
 
 class LinkNode:
@@ -71,9 +31,9 @@ class LinkNode:
         self._context = rclpy.Context()
         with (
             hearing_only(link.remote_addresses() or None, self.addresses or None),
-            _discovering(link, self.addresses),
+            reaching_peers(link, self.addresses),
         ):
-            self._context.init([], initialize_logging=False, domain_id=_DOMAIN)
+            self._context.init([], initialize_logging=False, domain_id=LINK_DOMAIN)
             self.ros_node = rclpy.create_node(
                 name,
                 namespace="/dhve/link",
