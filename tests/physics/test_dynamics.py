@@ -167,6 +167,27 @@ def test_each_box_of_a_stack_bears_those_above(solver, height):
     np.testing.assert_allclose(loads, 0.25 * G * np.arange(height, 0, -1), rtol=1e-2)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_carelessly_built_stack_comes_to_rest(seed):
+    chance = np.random.default_rng(seed)
+    boxes = [
+        box((*chance.normal(0, 0.002, 2), 0.0201 + 0.0402 * level), rpy_deg=(0, 0, yaw))
+        for level, yaw in enumerate(chance.uniform(0, 90, 10))
+    ]
+    rig = Rig(scene_of([FLOOR, *boxes]))
+    assert rig.run(2) < 1e-5
+    assert rig.dynamics.at_rest
+    assert rig.positions[-1, 2] == pytest.approx(0.38, abs=1e-5)
+
+
+def test_a_box_lands_dead_on_one_a_hundred_times_lighter():
+    rig = Rig(scene_of([FLOOR, box((0, 0, 0.02), mass=0.001), box((0.002, 0, 0.11), mass=0.1)]))
+    for _ in range(100):
+        assert rig.run(0.005) < 1e-3
+        assert rig.velocities[2, 2] < 0.05
+    assert rig.positions[2, 2] == pytest.approx(0.06, abs=2e-5)
+
+
 @pytest.mark.parametrize("overhang", [0.019, 0.021])
 def test_a_box_tips_only_past_its_centre(overhang):
     rig = Rig(scene_of([box((0, 0, 0.02), static=True), box((overhang, 0, 0.06))]))

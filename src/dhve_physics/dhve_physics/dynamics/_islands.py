@@ -103,13 +103,15 @@ def _store_impulses(dynamics: Dynamics, root: int) -> None:
         link = dynamics.motions[member].first_pair
         while link != NONE:
             pair = dynamics.pairs[link]
-            pair.jolted = jolted
+            guessed, found = 0.0, 0.0
             while solved[place].compliance > 0.0:
                 place += 1
             for index in range(pair.first, pair.first + pair.count):
                 at = dynamics.constraints[index]
+                guessed, found = guessed + at.impulse, found + solved[place].impulse
                 at.impulse, at.rub = solved[place].impulse, solved[place].rub
                 place += 1
+            pair.lasting = guessed / found if jolted and found > guessed else 1.0
             link = pair.next
         member = dynamics.motions[member].next_member
 

@@ -63,7 +63,8 @@ def _foresee_simulated(dynamics: Dynamics, index: int) -> None:
     mover, dt = dynamics.movers[index], dynamics.dt
     mover.inverse_mass = body.free_linear / (body.mass + dt * (body.damping + motion.drag))
     momentum = (body.linear_velocity + dynamics.world.gravity * dt) * body.mass
-    motion.free_velocity = hadamard(mover.inverse_mass, momentum + motion.force * dt)
+    velocity = hadamard(mover.inverse_mass, momentum + motion.force * dt)
+    motion.free_velocity = limit_norm(velocity, _FASTEST_M_PER_S)
 
     rotation = to_matrix(body.pose.orientation)
     inertia = product(product(rotation, body.inertia), transpose(rotation))
@@ -72,7 +73,8 @@ def _foresee_simulated(dynamics: Dynamics, index: int) -> None:
     momentum = apply(inertia, body.angular_velocity)
     if norm(cross(body.angular_velocity, momentum)) * dt > 1e-12 * norm(momentum):
         momentum = _precessed(momentum, mover.inverse_inertia, dt)
-    motion.free_spin = apply(mover.inverse_inertia, momentum + motion.torque * dt)
+    spin = apply(mover.inverse_inertia, momentum + motion.torque * dt)
+    motion.free_spin = limit_norm(spin, _FASTEST_RAD_PER_S)
 
 
 @jit

@@ -104,9 +104,11 @@ def _inherit(dynamics: Dynamics, pair: Pair, earlier: Pair) -> None:
         if heir == NONE:
             continue
         at = dynamics.constraints[heir]
-        if not earlier.jolted and is_finite(old.rub * old.impulse):
-            at.impulse += old.impulse
-            at.rub += tangential(old.rub, at.normal) if at.tangent_mass > 0.0 else ZERO
+        if is_finite(old.rub * old.impulse):
+            at.impulse += old.impulse * earlier.lasting
+            at.rub += (
+                tangential(old.rub, at.normal) * earlier.lasting if at.tangent_mass > 0.0 else ZERO
+            )
         landed = old.approach > IMPACT_M_PER_S and old.least_speed < IMPACT_M_PER_S * at.restitution
         if landed and at.restitution > 0.0 and at.approach > -IMPACT_M_PER_S / 2:
             at.least_speed = at.restitution * old.approach

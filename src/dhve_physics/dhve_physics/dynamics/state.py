@@ -58,8 +58,8 @@ class Pair(Record):
     count: int
     """Its range in the table of constraints."""
     started_overlapped: bool
-    jolted: bool
-    """Its impulses come from an impact, and so are no guess for the next step's."""
+    lasting: float = 1.0
+    """The share of its impulses to start the next step from: an impact's part does not recur."""
     renewed: bool
     """Whether the step after found the pair again."""
     touch: Touch
