@@ -1,0 +1,168 @@
+"""Self-contained HTML pages of text, tables and plots. All text is escaped.
+
+    page = Page("Delay and force")
+    page.heading("Results")
+    page.table(["Delay, ms", "Force, N"], [(0, 1.25), (50, 1.4)])
+    with page.figure("Force against delay") as (axes,):
+        axes.plot([0, 50], [1.25, 1.4], label="user1")
+    page.write(Path("report.html"))
+
+`dhve_core.writing.write_csv` writes the same header and rows as CSV.
+"""
+
+import base64
+import contextlib
+import html
+import io
+import math
+import numbers
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from dhve_core.writing import replacing
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+"""The order in which lines are coloured: Okabe and Ito's, which colour-blind readers tell apart."""
+
+_WIDTH_IN = 9.6
+_PLOT_STYLE: dict[Any, Any] = {
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "grid.color": "#e6e6e6",
+    "legend.edgecolor": "none",
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+}
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c2024; background: #fff;
+       max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
+h2 { margin-top: 2.2rem; border-bottom: 1px solid #d8dce0; }
+.wide { overflow-x: auto; margin: 1rem 0; }
+table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
+th, td { padding: .25rem .7rem; border-bottom: 1px solid #e6e8eb; text-align: left;
+         vertical-align: top; }
+th { border-bottom-color: #8b939b; vertical-align: bottom; }
+.number { text-align: right; }
+caption, figcaption { color: #555c63; font-size: 14px; text-align: left; }
+figure { margin: 1.2rem 0; }
+img { width: 100%; }
+pre { background: #f5f6f7; padding: .7rem; overflow-x: auto; font-size: 13px; }
+summary { cursor: pointer; margin: .6rem 0; }
+</style>"""
+
+
+def plain(text: str) -> str:
+    """Return a name from a user's file as a plot label that is not read as mathematics."""
+    return text.replace("$", r"\$").lstrip("_")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _worded(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value is None or (_is_number(value) and math.isnan(value)):
+        return "\N{EN DASH}"
+    if _is_number(value) and not isinstance(value, numbers.Integral):
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return str(value)
+
+
+def _tag(name: str, content: Any, attributes: str = "") -> str:
+    return f"<{name}{attributes}>{html.escape(_worded(content))}</{name}>"
+
+
+class Page:
+    """One HTML file that needs no network and runs no script."""
+
+    def __init__(self, title: str) -> None:
+        self._parts = [_HEAD, _tag("title", title), _tag("h1", title)]
+
+    def heading(self, text: str, level: int = 2) -> None:
+        """Start a section, or with `level` 3 a subsection."""
+        self._parts.append(_tag(f"h{level:d}", text))
+
+    def text(self, text: str) -> None:
+        """Add a paragraph."""
+        self._parts.append(_tag("p", text))
+
+    def items(self, items: Iterable[str]) -> None:
+        """Add a bulleted list."""
+        self._parts += ["<ul>", *(_tag("li", item) for item in items), "</ul>"]
+
+    def code(self, text: str) -> None:
+        """Add a command or a file's content, with its spacing kept."""
+        self._parts.append(_tag("pre", text))
+
+    def table(
+        self, header: Sequence[str], rows: Iterable[Sequence[Any]], caption: str = ""
+    ) -> None:
+        """Add a table. Floats get four digits, and `None` and NaN a dash."""
+        body = [list(row) for row in rows]
+        numeric = {at for row in body for at, cell in enumerate(row) if _is_number(cell)}
+
+        def line(tag: str, row: Sequence[Any]) -> str:
+            cells = (
+                _tag(tag, cell, ' class="number"' * (at in numeric)) for at, cell in enumerate(row)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        self._parts += ['<div class="wide"><table>', _tag("caption", caption) if caption else ""]
+        self._parts += [line("th", header), *(line("td", row) for row in body), "</table></div>"]
+
+    @contextlib.contextmanager
+    def folded(self, label: str) -> Iterator[None]:
+        """Put what is added inside the block behind a label that opens on a click."""
+        self._parts += ["<details>", _tag("summary", label)]
+        yield
+        self._parts.append("</details>")
+
+    @contextlib.contextmanager
+    def figure(
+        self, caption: str, rows: int = 1, columns: int = 1, height_in: float = 2.8, **subplots: Any
+    ) -> Iterator[list[Any]]:
+        """Yield a flat list of matplotlib axes to draw on, each row `height_in` high.
+
+        Axes with labelled lines get a legend. `subplots` goes to `Figure.subplots`, as `sharex`.
+        """
+        import matplotlib as mpl
+        from cycler import cycler
+        from matplotlib.figure import Figure
+
+        with mpl.rc_context({**_PLOT_STYLE, "axes.prop_cycle": cycler(color=COLOURS)}):
+            figure = Figure(figsize=(_WIDTH_IN, rows * height_in), layout="constrained")
+            grid = list(figure.subplots(rows, columns, squeeze=False, **subplots).flat)
+            yield grid
+            for axes in grid:
+                if axes.get_legend() is None and axes.get_legend_handles_labels()[0]:
+                    axes.legend()
+            image = io.BytesIO()
+            figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+        source = base64.b64encode(image.getvalue()).decode()
+        self._parts += [
+            f'<figure><img alt="{html.escape(caption)}" src="data:image/png;base64,{source}">',
+            _tag("figcaption", caption) + "</figure>",
+        ]
+
+    def html(self) -> str:
+        """Return the whole page."""
+        return "\n".join([*self._parts, "</html>\n"])
+
+    def write(self, path: Path) -> None:
+        """Write the page, or raise `InputError` and leave `path` as it was."""
+        with replacing(path) as file:
+            file.write(self.html())
