@@ -37,7 +37,7 @@ class FilterParameters(Parameters):
         1.0, "Dead reckoning's angle threshold", ge=0.0, le=180.0, tunable=True
     )
     velocity_smoothing_ms: float = parameter(
-        100.0, "Keeps tremor out of the sent velocities; 0 is off", ge=0.0, le=1e3, tunable=True
+        120.0, "Keeps tremor out of the sent velocities; 0 is off", ge=0.0, le=1e3, tunable=True
     )
     reach_m: float = parameter(
         0.5, "Distance from the device beyond which thresholds grow with it", gt=0.0, tunable=True
