@@ -60,6 +60,17 @@ def test_a_queue_in_one_direction_is_a_delay_not_an_offset():
     assert (figures["delay_out_ms"], figures["delay_in_ms"]) == pytest.approx((250, 50), abs=1)
 
 
+@pytest.mark.parametrize("stalled_at", [0, 4])
+def test_one_stalled_exchange_of_a_sparse_stream_does_not_linger(stalled_at):
+    own, peer = steady(), steady(3.0)
+    clock, tick = exchange(
+        own, peer, lambda _: 0.05, lambda t: 0.05 + 0.8 * (t == stalled_at), 6, 1
+    )
+    assert clock.round_trip == pytest.approx(0.1, abs=0.003)
+    assert clock.delay_in == pytest.approx(0.05, abs=0.003)
+    assert abs(offset_error_ms(clock, tick, own, peer)) < 0.5
+
+
 @pytest.mark.parametrize("by", [3600, 0.06, -0.06, -2.0])
 @pytest.mark.parametrize("whose", ["own", "peer"])
 def test_either_clock_may_step(whose, by):

@@ -29,6 +29,9 @@ _LARGE_DRIFT = 3e-4
 _OWN_STEP_S = 0.01
 _PEER_STEP_S = 0.002
 _STEP_WITNESSES = 3
+_STALL_S = 0.01
+_EARLY_SAMPLES = 4
+_WINDOWS_FOR_DRIFT = 10
 
 
 class _Window(Record):
@@ -159,10 +162,15 @@ def _follow_own_step(clock: PeerClock, tick: Tick) -> None:
 def _smooth(clock: PeerClock, round_trip: float, now: float) -> float:
     """Take in a round trip, and return the weight that it was given."""
     clock.samples += 1
-    weight = max(min((now - clock.sampled_at) / _SMOOTHING_S, 0.125), 1.0 / clock.samples)
-    if clock.samples > 1:
-        clock.jitter += weight * (abs(round_trip - clock.round_trip) - clock.jitter)
-    clock.round_trip += weight * (round_trip - clock.round_trip)
+    weight = max(min((now - clock.sampled_at) / _SMOOTHING_S, 0.2), 1.0 / clock.samples)
+    change, usual = round_trip - clock.round_trip, _STALL_S + 4 * clock.jitter
+    # A stalled process makes one exchange look long, most often the first. It must not linger.
+    if clock.samples == 1 or (clock.samples <= _EARLY_SAMPLES and change < -usual):
+        weight = 1.0
+    else:
+        clock.jitter += weight * (min(abs(change), usual) - clock.jitter)
+        weight *= usual / max(change, usual)
+    clock.round_trip += weight * change
     clock.last_round_trip, clock.sampled_at = round_trip, now
     return weight
 
@@ -208,11 +216,13 @@ def clock_figures(clock: PeerClock) -> dict[str, float]:
         return {}
     # In Python, so that reading a summary compiles nothing.
     base = clock.base + clock.drift * (clock.heard_at - clock.fitted_at)
-    return {
+    figures = {
         "round_trip_ms": 1e3 * clock.round_trip,
         "round_trip_jitter_ms": 1e3 * clock.jitter,
         "delay_in_ms": 1e3 * clock.delay_in,
         "delay_out_ms": 1e3 * (clock.round_trip - clock.delay_in),
         "clock_offset_ms": (clock.peer_zero_ns - clock.zero_ns) * 1e-6 + 1e3 * base,
-        "clock_drift_ppm": 1e6 * clock.drift,
     }
+    if len(clock.windows) >= _WINDOWS_FOR_DRIFT:
+        figures["clock_drift_ppm"] = 1e6 * clock.drift
+    return figures
