@@ -7,9 +7,17 @@
   <license>Apache-2.0</license>
 
   <exec_depend>dhve_core</exec_depend>
+  <exec_depend>dhve_haptic_driver</exec_depend>
   <exec_depend>dhve_msgs</exec_depend>
+  <exec_depend>dhve_physics</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <export>

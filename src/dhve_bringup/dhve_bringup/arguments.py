@@ -4,7 +4,7 @@ An argument left at `None` leaves its node's parameter to `config/`.
 """
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from dhve_core.errors import InputError
 from dhve_runtime.parameters import Parameters, parameter
@@ -33,6 +33,9 @@ class Arguments(Parameters):
     seed: int = parameter(0, "Seed of every random number in the run", ge=0)
     rate_hz: float = parameter(1000.0, "Ticks per second of the haptic loops", ge=10.0, le=20_000.0)
     config: str = parameter("", "A ROS parameter file, read over the shipped config/dhve.yaml")
+    viewer: Literal["none", "web", "rviz", "markers"] | None = parameter(
+        None, "none, web, rviz, or markers for /dhve/markers alone; web if a device is browser"
+    )
 
     def given(self, group: type["Arguments"]) -> dict[str, Any]:
         """Return those of a group's own arguments that have a value."""

@@ -2,4 +2,6 @@
 
 DEMO_TOPOLOGY = "client_server"
 DEMO_ARGUMENTS = {"scene": "shared_cube", "users": "2", "network": "ncsu"}
+DEMO_VIEWING = {"viewer": "web", "device": "guided"}
+"""What `dhve demo` adds: a page, and simulated hands that a person can lead from it."""
 DEMO_SECONDS = 15.0

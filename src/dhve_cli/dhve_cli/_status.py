@@ -59,6 +59,7 @@ def live_status() -> Iterator[Callable[[Mapping[str, Any]], None]]:
         brief = {
             "loops": _chosen(summary["loops"], _OF_A_LOOP),
             "users": _chosen(summary.get("users", {}), _OF_A_USER),
+            **({"viewer": summary["viewer"]} if "viewer" in summary else {}),
             "running": f"{summary['wall_s']:.0f} s; Ctrl-C stops",
         }
         live.start()

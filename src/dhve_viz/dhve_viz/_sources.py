@@ -1,0 +1,155 @@
+"""The built-in marker sources."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dhve_core.messages.standard import PoseStamped, WrenchStamped
+from dhve_core.messages.world import BodyStates, UserReport
+from dhve_physics.events import END, ContactEvents
+from dhve_runtime.node import Node
+from dhve_viz.scenery import Scenery
+from dhve_viz.shapes import Kind, Shape, Vector, arrow, ball, user_colour
+from dhve_viz.sources import MarkerSource, Stream
+from dhve_viz.view import Placement, UserView, View, vector_of
+
+# Lengths are shares of the scene's radius, so that any scene looks alike.
+_GHOST_APART, _GHOST_TURNED = 0.01, 1e-4
+_ARROW_PER_NEWTON, _LONGEST_ARROW, _ARROW_WIDTH = 0.3, 2.0, 0.035
+_SMALLEST_BALL, _LABEL_HEIGHT, _CONTACT_DOT = 0.025, 0.1, 0.04
+_FAINTEST_FORCE_N = 0.02
+_MOST_CONTACTS = 128
+
+
+def _apart(a: Placement, b: Placement, radius: float) -> bool:
+    alike = abs(sum(p * q for p, q in zip(a.orientation, b.orientation, strict=True)))
+    return math.dist(a.position, b.position) > _GHOST_APART * radius or alike < 1 - _GHOST_TURNED
+
+
+class Bodies(MarkerSource):
+    """The bodies, and a ghost of each where a user is shown it elsewhere."""
+
+    order = 0
+    streams = (
+        Stream("physics", "/dhve/world", BodyStates.ROS_TYPE),
+        Stream("interpolator", "shown", BodyStates.ROS_TYPE),
+        Stream("interpolator", "link/down", BodyStates.ROS_TYPE),
+        Stream("peer", "shown", BodyStates.ROS_TYPE),
+    )
+
+    def draw(self, view: View) -> Iterator[Shape]:
+        bodies = view.bodies
+        for index, resting in enumerate(view.scenery.bodies):
+            yield view.body_shape(index, bodies[index]) if index in bodies else resting
+        yield from view.scenery.fixtures()
+        for user in view.present:
+            for index, shown, _ in view.copies(user):
+                if _apart(shown, bodies[index], view.scenery.radius):
+                    yield _ghost(view, user, "view", index, shown)
+
+
+def _ghost(view: View, user: UserView, name: str, body: int, placement: Placement) -> Shape:
+    shape = view.body_shape(body, placement)
+    # A little smaller, so that faces which lie in the true body's do not flicker.
+    x, y, z = (0.995 * extent for extent in shape.size)
+    colour = user_colour(user.number, 0.35)
+    return shape._replace(group=f"user{user.number}/{name}", size=(x, y, z), colour=colour)
+
+
+class Users(MarkerSource):
+    """Each user's device, proxy or tool, force and name."""
+
+    order = 10
+    streams = (
+        Stream("renderer", "touch", UserReport.ROS_TYPE),
+        Stream("driver", "measured_cp", PoseStamped.ROS_TYPE),
+        Stream("driver", "measured_cf", WrenchStamped.ROS_TYPE),
+    )
+
+    def draw(self, view: View) -> Iterator[Shape]:
+        for user in view.present:
+            if hand := user.proxy or user.device:
+                yield from self._cursor(view, user)
+                yield from self._captions(user, hand.position, view.scenery.radius)
+
+    def _cursor(self, view: View, user: UserView) -> Iterator[Shape]:
+        name, scene = f"user{user.number}", view.scenery.scene
+        seat, colour = scene.user(user.number), user_colour(user.number)
+        radius = max(seat.proxy_radius, _SMALLEST_BALL * view.scenery.radius)
+        if user.device:
+            faint = user_colour(user.number, 0.45) if user.proxy else colour
+            device = ball(f"{name}/device", 0, user.device.position, 0.8 * radius, faint)
+            device = device._replace(orientation=user.device.orientation)
+            yield device
+            if not user.proxy:
+                size = (6 * radius, radius / 2, radius / 2)
+                yield device._replace(id=1, kind=Kind.ARROW, size=size)
+        if user.proxy and seat.tool:
+            body = scene.body_names.index(seat.tool)
+            true = view.bodies.get(body)
+            if not true or _apart(user.proxy, true, view.scenery.radius):
+                yield _ghost(view, user, "tool", body, user.proxy)
+        elif user.proxy:
+            yield ball(f"{name}/proxy", 0, user.proxy.position, radius, colour)
+
+    def _captions(self, user: UserView, hand: Vector, scale: float) -> Iterator[Shape]:
+        name, colour = f"user{user.number}", user_colour(user.number)
+        if (newtons := math.hypot(*user.force)) > _FAINTEST_FORCE_N:
+            length = scale * min(_ARROW_PER_NEWTON * newtons, _LONGEST_ARROW)
+            x, y, z = (part * length / newtons for part in user.force)
+            yield arrow(f"{name}/force", 0, hand, (x, y, z), _ARROW_WIDTH * scale, colour)
+        above = (hand[0], hand[1], hand[2] + 2 * _LABEL_HEIGHT * scale)
+        size = (_LABEL_HEIGHT * scale,) * 3
+        yield Shape(f"{name}/name", 0, Kind.TEXT, above, size, colour, text=name)
+
+
+class Contacts(MarkerSource):
+    """A dot for each contact that has begun and not ended, carried along by the touched body."""
+
+    order = 20
+
+    def build(self, node: Node[Any], users: Sequence[int]) -> None:
+        self._events = node.tap("/dhve/contacts", ContactEvents, depth=64, capacity=512)
+        self._touching: dict[tuple[int, int, int], Vector] = {}
+        self._stream: tuple[int, int, Scenery] | None = None
+
+    def draw(self, view: View) -> Iterator[Shape]:
+        self._hear(view)
+        present = {user.number: user for user in view.present}
+        points = []
+        for (user, _, body), point in list(self._touching.items())[-_MOST_CONTACTS:]:
+            # The stream is best-effort, so an end may have been missed.
+            if user == 0 or (user in present and present[user].touched_body >= 0):
+                spec = view.scenery.scene.bodies[body]
+                frame = view.bodies.get(body) or Placement(spec.position, spec.quaternion)
+                points.append(_in_world(frame, point))
+        size = (_CONTACT_DOT * view.scenery.radius,) * 3
+        red = (0.9, 0.1, 0.15, 1.0)
+        yield Shape("contacts", 0, Kind.DOTS, size=size, colour=red, points=tuple(points))
+
+    def _hear(self, view: View) -> None:
+        for batch in self._events.drain()[1]:
+            epoch, sequence = batch.header.epoch, batch.header.sequence
+            last = self._stream
+            if last and (last[0] != epoch or last[1] > sequence or last[2] is not view.scenery):
+                self._touching.clear()
+            self._stream = epoch, sequence, view.scenery
+            for event in batch.events:
+                key = event.user, event.body, event.other_body
+                if event.kind == END:
+                    self._touching.pop(key, None)
+                elif 0 <= event.other_body < len(view.scenery.bodies):
+                    self._touching[key] = vector_of(event.other_point)
+        if self._stream and self._stream[2] is not view.scenery:
+            self._touching.clear()
+
+
+def _in_world(frame: Placement, point: Vector) -> Vector:
+    (x, y, z, w), (a, b, c) = frame.orientation, point
+    u, v, t = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
+    at = frame.position
+    return (
+        at[0] + a + w * u + y * t - z * v,
+        at[1] + b + w * v + z * u - x * t,
+        at[2] + c + w * t + x * v - y * u,
+    )

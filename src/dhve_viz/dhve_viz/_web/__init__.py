@@ -1,0 +1,1 @@
+"""The browser viewer. Nothing here is imported before a node starts, but `node`."""

@@ -1,0 +1,111 @@
+"""The `viewer` node: it draws `/dhve/markers` in a browser, and lets people join in from there."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from dhve_core.errors import InputError
+from dhve_core.messages.standard import Joy, PoseStamped
+from dhve_core.plugins import load_plugin
+from dhve_core.yaml_files import parse_yaml
+from dhve_haptic_driver.devices.guided import GUIDE_TOPIC
+from dhve_runtime.node import Node
+from dhve_runtime.parameters import Parameters, parameter
+from dhve_viz import topics
+from dhve_viz._browser_device import BUTTONS_TOPIC, POSE_TOPIC
+from dhve_viz._web.address import LOOPBACK, USUAL_PORT, check_address
+from dhve_viz.panel import Panel, Seat
+from dhve_viz.sections import Section
+from dhve_viz.shapes import Quaternion, Vector
+
+if TYPE_CHECKING:
+    from dhve_viz._web.session import Session
+
+_PERIOD_S = 1 / 30
+
+
+class ViewerParameters(Parameters):
+    host: str = parameter(
+        LOOPBACK, "The address to listen on; anyone who reaches it can join in", min_length=1
+    )
+    port: int = parameter(0, "The page's port; 0 for 8080 or the next free one", ge=0, le=65535)
+    panel: str = parameter("{}", "JSON of the seats and controls, from the topology")
+    pace: bool = parameter(True, "In simulated time, hold the run to the wall clock")
+
+
+class ViewerNode(Node[ViewerParameters]):
+    """See docs/viewer.md."""
+
+    def build(self) -> None:
+        self._panel = parse_yaml(self.parameters.panel, "viewer.panel").validated(Panel)
+        self._sections = [self._section(name) for name in self._panel.sections]
+        self._session: Session | None = None
+        self._scene = b""
+        self._due = 0.0
+        self._poses, self._buttons = {}, {}
+        for seat in self._panel.seats:
+            user, topic = seat.user, POSE_TOPIC if seat.device == "browser" else GUIDE_TOPIC
+            self._poses[user] = self.announcer(f"/user{user}/{topic}", PoseStamped.ROS_TYPE)
+            if seat.device == "browser":
+                self._buttons[user] = self.announcer(f"/user{user}/{BUTTONS_TOPIC}", Joy.ROS_TYPE)
+        self.want(topics.SCENE, self._take_scene)
+        self.listen(topics.MARKERS, topics.MARKERS_TYPE, self._for_session("take_markers"))
+        self.listen(topics.FIGURES, topics.FIGURES_TYPE, self._for_session("take_figures"))
+        diagnostics = "diagnostic_msgs/msg/DiagnosticArray"
+        self.listen("/diagnostics", diagnostics, self._for_session("take_diagnostics"))
+        self.every(_PERIOD_S, self._step)
+
+    def _section(self, name: str) -> Section:
+        section = load_plugin("viewer_sections", name)
+        if not (isinstance(section, type) and issubclass(section, Section)):
+            raise InputError(f"plug-in '{name}' is not a viewer's section; subclass Section")
+        return section(self)
+
+    def _for_session(self, method: str) -> Callable[[Any], None]:
+        return lambda message: getattr(self._session, method)(message) if self._session else None
+
+    def start(self) -> None:
+        given = self.parameters
+        check_address(given.host, given.port, "viewer.host:=", "viewer.port:=")
+        from dhve_viz import _ros
+        from dhve_viz._web.session import Session
+        from dhve_viz.page import Page
+
+        self._ros = _ros
+        page = Page(given.host, given.port, "DHVE")
+        self._session = Session(page, self._panel, self.place.side, self._send)
+        with page.gui.add_folder(None, order=1.5):
+            for section in self._sections:
+                section.open(page)
+        if self._scene:
+            self._session.take_scene(self._scene)
+        moved = not given.port and page.server.get_port() != USUAL_PORT
+        self.log.info("open %s%s", page.url, f" (port {USUAL_PORT} is busy)" if moved else "")
+
+    def close(self) -> None:
+        if self._session:
+            self._session.page.close()
+
+    def summary(self) -> dict[str, Any]:
+        return {"viewer": self._session.page.url} if self._session else {}
+
+    def _take_scene(self, data: bytes) -> None:
+        if self._session:
+            self._session.take_scene(data)
+        else:
+            self._scene = data
+
+    def _step(self) -> None:
+        if self._session:
+            self._session.step(_PERIOD_S)
+            for section in self._sections:
+                section.step()
+        if self.parameters.pace and not self.place.live:
+            now = time.monotonic()
+            self._due = max(self._due + _PERIOD_S, now - _PERIOD_S)
+            time.sleep(max(self._due - now, 0.0))
+
+    def _send(self, seat: Seat, position: Vector, orientation: Quaternion, pressed: bool) -> None:
+        self._poses[seat.user](self._ros.pose(position, orientation, self.place.side.stamp_ns()))
+        if seat.user in self._buttons:
+            self._buttons[seat.user](self._ros.buttons([pressed, False]))

@@ -1,0 +1,107 @@
+"""The shapes of a scene's own parts."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from dhve_physics.geometry import Geometry
+from dhve_physics.scene import BodySpec, BoxShape, Scene, SphereShape
+from dhve_physics.scene_document import SceneDocument
+from dhve_viz.shapes import Kind, Quaternion, Shape, Vector
+
+BODIES = "bodies"
+"""The group of the bodies' shapes; an id is the body's index in the scene."""
+_SMALLEST_RADIUS = 0.01
+_WORKSPACE_RADIUS = 0.08
+_FLOOR_RADII, _FLOOR_THICKNESS = 2.2, 0.04
+
+
+def _extents(shape: BoxShape | SphereShape) -> Vector:
+    return shape.size if isinstance(shape, BoxShape) else (2 * shape.radius,) * 3
+
+
+def _kind(shape: BoxShape | SphereShape) -> Kind:
+    return Kind.BOX if isinstance(shape, BoxShape) else Kind.SPHERE
+
+
+def _z_axis(orientation: Quaternion) -> np.ndarray:
+    x, y, z, w = orientation
+    return np.array([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)])
+
+
+class Scenery:
+    """One scene, ready to be drawn. Without a document it is an empty workspace."""
+
+    def __init__(self, document: SceneDocument | None = None) -> None:
+        self.document = document or SceneDocument(Scene())
+        self.scene = self.document.scene
+        shown = self.document.meshes | self.document.displays
+        hashes = {geometry: _content_hash(geometry) for geometry in set(shown.values())}
+        self._mesh_of = {name: hashes[geometry] for name, geometry in shown.items()}
+        self.meshes = {name: geometry for geometry, name in hashes.items()}
+        """By content hash."""
+        self.centre, self.radius = self._bounds()
+
+    def _bounds(self) -> tuple[Vector, float]:
+        """Return a sphere round all that can be touched; planes are endless and do not count."""
+        corners = []
+        for body in self.scene.bodies:
+            if body.name in self._mesh_of:
+                geometry = self.meshes[self._mesh_of[body.name]]
+                middle, half = geometry.middle, geometry.extents / 2
+            elif isinstance(body.shape, BoxShape | SphereShape):
+                middle, half = np.zeros(3), np.array(_extents(body.shape)) / 2
+            else:
+                continue
+            corners += [body.position + middle - half, body.position + middle + half]
+        waypoints = self.scene.target.waypoints if self.scene.target else ()
+        corners += [np.array(point.position) for point in waypoints if point.position]
+        if not corners:
+            return (0.0, 0.0, 0.0), _WORKSPACE_RADIUS
+        low, high = np.min(corners, axis=0), np.max(corners, axis=0)
+        x, y, z = ((low + high) / 2).tolist()
+        return (x, y, z), max(math.dist(low, high) / 2, _SMALLEST_RADIUS)
+
+    @cached_property
+    def bodies(self) -> list[Shape]:
+        """Every body where the scene puts it."""
+        materials = self.scene.all_materials
+        return [
+            self._body(index, body)._replace(colour=materials[body.material].colour)
+            for index, body in enumerate(self.scene.bodies)
+        ]
+
+    def _body(self, index: int, body: BodySpec) -> Shape:
+        placed = Shape(BODIES, index, Kind.BOX, body.position, orientation=body.quaternion)
+        if body.name in self._mesh_of:
+            return placed._replace(kind=Kind.MESH, mesh=self._mesh_of[body.name])
+        if isinstance(body.shape, BoxShape | SphereShape):
+            return placed._replace(kind=_kind(body.shape), size=_extents(body.shape))
+        # A plane is a slab about its own origin, wide enough to lie under everything.
+        up, thickness = _z_axis(body.quaternion), _FLOOR_THICKNESS * self.radius
+        away = np.subtract(self.centre, body.position)
+        side = 2 * (float(np.linalg.norm(away - up * (away @ up))) + _FLOOR_RADII * self.radius)
+        x, y, z = (body.position - up * thickness / 2).tolist()
+        return placed._replace(position=(x, y, z), size=(side, side, thickness))
+
+    def fixtures(self) -> Iterator[Shape]:
+        """Yield the fields and the target's path."""
+        for index, field in enumerate(self.scene.fields):
+            shape = field.shape
+            yield Shape(
+                "fields", index, _kind(shape), field.position, _extents(shape), field.colour
+            )
+        waypoints = self.scene.target.waypoints if self.scene.target else ()
+        points = tuple(point.position for point in waypoints if point.position)
+        width = (0.008 * self.radius,) * 3
+        grey = (0.45, 0.45, 0.5, 1.0)
+        yield Shape("target/path", 0, Kind.LINE_STRIP, size=width, colour=grey, points=points)
+
+
+def _content_hash(geometry: Geometry) -> str:
+    digest = hashlib.sha256(np.ascontiguousarray(geometry.vertices, "<f8").data)
+    digest.update(np.ascontiguousarray(geometry.faces, "<i4").data)
+    return digest.hexdigest()[:24]

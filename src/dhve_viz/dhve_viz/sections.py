@@ -1,0 +1,25 @@
+"""The plug-in interface `dhve.viewer_sections`: more widgets beside the scene in the browser."""
+
+from typing import TYPE_CHECKING, Any
+
+from dhve_runtime.node import Node
+
+if TYPE_CHECKING:
+    from dhve_viz.page import Page
+
+
+class Section:
+    """Subclass, and name the class in `Panel.sections`. One thread runs all its methods."""
+
+    def __init__(self, node: Node[Any]) -> None:
+        self.node = node
+        self.build(node)
+
+    def build(self, node: Node[Any]) -> None:
+        """Declare topics with `node.want`, `node.listen` or `node.announcer`."""
+
+    def open(self, page: "Page") -> None:
+        """Add widgets to `page.gui`, which is viser's. Wrap their handlers in `page.later`."""
+
+    def step(self) -> None:
+        """Update the widgets. Called 30 times a second, after the handlers."""

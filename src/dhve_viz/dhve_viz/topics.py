@@ -1,0 +1,13 @@
+"""The topics that viewers read."""
+
+MARKERS = "/dhve/markers"
+MARKERS_TYPE = "visualization_msgs/msg/MarkerArray"
+FIGURES = "/dhve/view/figures"
+"""JSON for the plots, ten times a second."""
+FIGURES_TYPE = "std_msgs/msg/String"
+SCENE = "/dhve/scene"
+
+
+def sampled(topic: str) -> str:
+    """Return where a fast topic's thinned-out copy is published."""
+    return f"/dhve/view{topic}"
