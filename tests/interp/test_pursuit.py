@@ -81,14 +81,22 @@ def test_the_table_and_a_cube_pushed_against_a_wall_stay_rigid(tmp_path):
     np.testing.assert_allclose(force[-1000:], spring[-1000:], atol=0.01)
 
 
+@cache
+def vibration(**arguments):
+    """The RMS of a demo hand's force above 1 Hz, over that of the whole force."""
+    with start_simulator(make_plan("client_server", {**DEMO_ARGUMENTS, **arguments})) as run:
+        tap = run.tap("/user1/measured_cf", WrenchStamped)
+        run.run(12)
+    force = tap.drain()[1].array["wrench"]["force"][1000:, 0]
+    quick = np.fft.rfftfreq(len(force), 1e-3) > 1
+    return np.sqrt(
+        2 * np.sum(np.abs(np.fft.rfft(force)[quick]) ** 2) / len(force) / (force @ force)
+    )
+
+
 @pytest.mark.parametrize("network", [DEMO_ARGUMENTS["network"], "italy"])
 def test_two_hands_on_one_cube_do_not_ring(network):
-    def vibration(**arguments):
-        with start_simulator(make_plan("client_server", {**DEMO_ARGUMENTS, **arguments})) as run:
-            tap = run.tap("/user1/measured_cf", WrenchStamped)
-            run.run(12)
-        force = tap.drain()[1].array["wrench"]["force"][1000:, 0]
-        quick = np.fft.rfftfreq(len(force), 1e-3) > 1
-        return np.sqrt(2 * np.sum(np.abs(np.fft.rfft(force)[quick]) ** 2)) / len(force)
-
-    assert vibration(network=network) < 2 * vibration(network="none")
+    undelayed = vibration(network="none", traffic="none")
+    assert vibration(network=network, traffic="none") < 2 * undelayed
+    # Late corrections add a ripple, which must stay under a hand's threshold of about 10%.
+    assert vibration(network=network) < 0.1
