@@ -9,6 +9,7 @@ from dhve_render.zones import Respond, Response, Zone
 
 _DEGENERATE = 1e-14
 _SHORTFALL_COST = 1e3
+_FADED_IN = 0.5
 _FOLLOWS = math.cos(math.radians(35.0))
 
 
@@ -65,15 +66,22 @@ def _shortest(_state: Record, zones: Table[Zone]) -> Vec3:
 
 
 @jit
+def _concave_weight(depth: float, deepest: float) -> float:
+    """Return 1/depth, faded in from zero: a wall that is just grazed must not take all the force."""
+    return depth / max(depth, _FADED_IN * deepest) ** 2 if depth > 0.0 else 0.0
+
+
+@jit
 def _with_concave(zones: Table[Zone], convex: Vec3) -> Vec3:
-    """Join the convex zones' one answer with the other zones, by weights of 1/depth."""
-    depth = norm(convex)
-    normal = convex / (depth * depth) if depth > 0.0 else ZERO
+    """Join the convex zones' one answer with the other zones."""
+    deepest = norm(convex)
     for zone in zones:
-        if not zone.convex and zone.depth > 0.0:
-            normal += zone.normal / zone.depth
-            depth = max(depth, zone.depth)
-    return depth * unit(normal)
+        deepest = deepest if zone.convex else max(deepest, zone.depth)
+    normal = unit(convex) * _concave_weight(norm(convex), deepest)
+    for zone in zones:
+        if not zone.convex:
+            normal += zone.normal * _concave_weight(zone.depth, deepest)
+    return deepest * unit(normal)
 
 
 @jit

@@ -13,6 +13,7 @@ from dhve_core.vectors import Vec3, clamp, dot, norm, unit
 from dhve_physics.tool import ToolContact
 
 MOST_ZONES = 12
+_MUCH_LONGER = 0.25
 _SAME_FACE = math.cos(math.radians(20.0))
 
 
@@ -105,5 +106,5 @@ def measure_depths(
                     if is_convex(zone, other):
                         shortest = min(shortest, _under(other, vertex, rounding))
             if shortest > 0.0:
-                share = clamp(2.0 - depth / shortest, 0.0, 1.0)
+                share = clamp(1.0 - (depth / shortest - 1.0) / _MUCH_LONGER, 0.0, 1.0)
                 zone.own_depth = max(zone.own_depth, share * shortest)

@@ -31,11 +31,9 @@ users:
         waypoints:
           - {time: 0.2, position: [0.025, 0, 0.045]}
           - {time: 1, position: [0.02, 0, 0.035], easing: smooth}
-          - {time: 2, position: [0, 0, 0.035]}
-          - {time: 2.3, position: [-0.0019, 0, 0.0346]}
-          - {time: 2.6, position: [-0.0035, 0, 0.0335]}
-          - {time: 2.9, position: [-0.0046, 0, 0.0319]}
-          - {time: 3.2, position: [-0.005, 0, 0.03]}
+          - {time: 3, position: [-0.011, 0, 0.035]}
+          - {time: 3.5, position: [-0.011, 0, 0.02], easing: smooth}
+          - {time: 4, position: [-0.005, 0, 0.018], easing: smooth}
           - {time: 5, position: [-0.005, 0, 0.004]}
           - {time: 5.5}
           - {time: 7, position: [-0.03, 0, 0.005]}
