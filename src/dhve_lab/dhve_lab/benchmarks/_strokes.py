@@ -1,15 +1,22 @@
 """Seeded strokes at 2 m/s against a thin part, aimed where it has no hole to go through."""
 
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
 import numpy as np
 
 from dhve_core.vectors import Vec3
 from dhve_lab.benchmarks._proxy_kernels import stroke
 from dhve_physics.building import build_world
 from dhve_physics.geometry import Geometry, box_geometry
+from dhve_physics.mesh_files import load_mesh
 from dhve_physics.proxy.motion import new_proxy
 from dhve_physics.scene import Scene
 from dhve_physics.scene_document import SceneDocument
 
+_TRAY_VARIABLE = "DHVE_TRAY_MESH"
 _STEP = 0.002
 _RADII = (0.0002, 0.001, 0.005)
 _PIXEL = 0.0005
@@ -22,7 +29,10 @@ def plates() -> dict[str, Geometry]:
 
     points = np.random.default_rng(0).uniform(-0.1, 0.1, (2000, 2))
     sheet = Geometry(np.pad(points, ((0, 0), (0, 1))), Delaunay(points).simplices)
-    return {"sheet": sheet, "plate_3_mm": box_geometry([0.3, 0.3, 0.003])}
+    parts = {"sheet": sheet, "plate_3_mm": box_geometry([0.3, 0.3, 0.003])}
+    if tray := os.environ.get(_TRAY_VARIABLE):
+        parts[Path(tray).name] = load_mesh(tray, "mm")
+    return parts
 
 
 def _solid_spots(part: Geometry, across: list[int]) -> np.ndarray:
@@ -42,28 +52,42 @@ def _solid_spots(part: Geometry, across: list[int]) -> np.ndarray:
     return np.asarray(corner + spots * _PIXEL)
 
 
-def count_passes(part: Geometry, strokes: int, part_moves: bool = False) -> int:
-    """Return after how many strokes the proxy is on the far side of the part's middle plane."""
-    body = {"name": "part", "shape": {"type": "mesh", "file": ""}, "static": not part_moves}
-    scene = Scene.model_validate({"materials": {"default": {"friction": 0}}, "bodies": [body]})
-    world = build_world(SceneDocument(scene, {"part": part}))
-    part = part.moved(np.array(world.bodies[0].origin))
+class Stroke(NamedTuple):
+    """`ticks` steps from `start`. What ends below `middle` along `up` has passed through."""
+
+    start: np.ndarray
+    step: np.ndarray
+    ticks: int
+    up: np.ndarray
+    middle: float
+
+
+def aimed_strokes(part: Geometry, strokes: int) -> Iterator[Stroke]:
+    """Yield strokes from both sides, which start at least 10 mm from the part's middle plane."""
     thin = int(part.extents.argmin())
     across = [axis for axis in range(3) if axis != thin]
-    spots, chance = _solid_spots(part, across), np.random.default_rng(0)
-    proxies = [new_proxy(world, radius) for radius in _RADII]
-    passes = 0
-    for index in range(strokes):
-        aim, up, way = part.middle, np.eye(3)[thin] * chance.choice([-1, 1]), np.zeros(3)
+    spots, chance, middle = _solid_spots(part, across), np.random.default_rng(0), part.middle
+    for _ in range(strokes):
+        aim, up, way = middle.copy(), np.eye(3)[thin] * chance.choice([-1, 1]), np.zeros(3)
         aim[across] = chance.choice(spots) + chance.uniform(0, _PIXEL, 2)
         heading, tangent = chance.uniform(0, 2 * np.pi), chance.uniform(0, _STEEPEST_TANGENT)
         way[across] = tangent * np.cos(heading), tangent * np.sin(heading)
         height = chance.uniform(0.01, 0.012)
         start, length = aim + (up - way) * height, np.hypot(1, tangent)
         ticks = int(np.ceil((height + _OVERSHOOT) * length / _STEP))
-        step = Vec3.of((way - up) * _STEP / length)
+        yield Stroke(start, (way - up) * _STEP / length, ticks, up, aim @ up)
+
+
+def count_passes(part: Geometry, strokes: int, part_moves: bool = False) -> int:
+    """Return after how many strokes the proxy is on the far side of the part's middle plane."""
+    body = {"name": "part", "shape": {"type": "mesh", "file": ""}, "static": not part_moves}
+    scene = Scene.model_validate({"materials": {"default": {"friction": 0}}, "bodies": [body]})
+    world = build_world(SceneDocument(scene, {"part": part}))
+    part = part.moved(np.array(world.bodies[0].origin))
+    proxies = [new_proxy(world, radius) for radius in _RADII]
+    passes = 0
+    for index, (start, step, ticks, up, middle) in enumerate(aimed_strokes(part, strokes)):
         proxy = proxies[index % len(proxies)]
-        passes += (
-            stroke(proxy, world, Vec3.of(start), step, ticks, Vec3.of(up), part_moves) < aim @ up
-        )
+        end = stroke(proxy, world, Vec3.of(start), Vec3.of(step), ticks, Vec3.of(up), part_moves)
+        passes += end < middle
     return int(passes)

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,13 +18,11 @@ from dhve_lab.benchmarks._proxy_kernels import time_ticks
 from dhve_lab.benchmarks._strokes import count_passes, plates
 from dhve_physics.building import build_world
 from dhve_physics.geometry import Geometry, generate
-from dhve_physics.mesh_files import load_mesh
 from dhve_physics.proxy.motion import new_proxy
 from dhve_physics.scene import Scene
 from dhve_physics.scene_document import SceneDocument
 from dhve_runtime.system import libc
 
-_TRAY_VARIABLE = "DHVE_TRAY_MESH"
 _TICKS, _DROPPED = 20_000, 1_000
 # CHAI3D 3.3's finger proxy on the same workload, measured once on the development machine.
 _CHAI3D_P50_US = {1_280: 3.7, 20_480: 11.4, 327_680: 77.0, 1_310_720: 237.0}
@@ -82,16 +79,13 @@ def _loading(sphere: Geometry) -> dict[str, Any]:
 
 
 def _tunnelling(strokes: int) -> dict[str, Any]:
-    parts = plates()
-    if tray := os.environ.get(_TRAY_VARIABLE):
-        parts[Path(tray).name] = load_mesh(tray, "mm")
     return {
         name: {
             "strokes": strokes,
             "passes": count_passes(part, strokes),
             "passes_when_the_part_moves": count_passes(part, strokes, part_moves=True),
         }
-        for name, part in parts.items()
+        for name, part in plates().items()
     }
 
 
