@@ -28,7 +28,8 @@ from dhve_physics.world import MESH, World
 # In radii: the longest step along a surface, the gap that still counts as contact, the overlap
 # that is rounding, and the step that is too small to take.
 _STRIDE, _MARGIN, _OVERLAP, _AT_REST = 0.25, 0.01, 1e-5, 2e-4
-_MOST_STEPS = 128
+# A move that runs out of steps in mid-air goes on to the surface, or the force would drop out.
+_MOST_STEPS, _STEPS_TO_LAND = 128, 16
 _ALL, _STATIC = -1, -2
 # The server's copy goes to the site's once they have been this far apart for this long.
 _ASTRAY_M, _ASTRAY_S = 0.02, 0.3
@@ -106,8 +107,10 @@ def _advance(proxy: Proxy, world: World, goal: Vec3, among: int) -> None:
     """Step towards the goal from a position that `proxy.nearby` describes. `_ALL` has friction."""
     radius, nearby, trial = proxy.radius, proxy.nearby, proxy.trial
     stride, last, slipping = _STRIDE * radius, ZERO, proxy.slipping
-    for count in range(_MOST_STEPS):
-        wanted = goal - proxy.position
+    for count in range(_MOST_STEPS + _STEPS_TO_LAND):
+        wanted, touching = goal - proxy.position, len(nearby.contacts) > 0
+        if count >= _MOST_STEPS and touching:
+            break
         if among == _ALL:
             step, slips = move_with_friction(nearby.contacts, world, wanted, radius, slipping)
             slipping = proxy.slipping = slips or (slipping and count > 0)
@@ -115,8 +118,9 @@ def _advance(proxy: Proxy, world: World, goal: Vec3, among: int) -> None:
             step = project(nearby.contacts, wanted, radius, False)
         if dot(step, last) < 0:  # It overshot the bottom of a hollow.
             stride = min(stride, norm(last)) / 2
+        elif norm(last) > 0:
+            stride = min(1.25 * stride, _STRIDE * radius)
         step = limit_norm(step, stride + max(nearby.horizon - radius * (1 + _MARGIN), 0.0))
-        touching = len(nearby.contacts) > 0
         if norm(step) <= (_AT_REST * radius if count and touching else 1e-12):
             return
         ahead = 0.0 if touching else norm(wanted - step)
