@@ -37,6 +37,7 @@ def mesh_scene(path: str, units: str) -> Scene:
 
 def _spots(geometry: Geometry) -> np.ndarray:
     """Return points apart from each other on high and level faces."""
+    geometry = Geometry(geometry.vertices, geometry.faces[:: 1 + len(geometry.faces) // 100_000])
     areas = geometry.area_vectors()
     level = np.abs(areas[:, 2]) / np.linalg.norm(areas, axis=1)
     centres = geometry.vertices[geometry.faces].mean(axis=1)

@@ -10,15 +10,17 @@ _LEAF_TRIANGLES = 4
 # A box's triangles make one leaf, so that scenes of primitives never compile the builder.
 _FEW_TRIANGLES = 12
 _BINS = 8
+_PART_ROWS = 4096
 # Below this depth nodes split in halves, so no tree of 2**23 triangles is deeper than 60.
 _DEEPEST_CHOICE = 36
 
 
 def build_tree(vertices: np.ndarray, faces: np.ndarray) -> tuple[Table[TreeNode], np.ndarray]:
     """Return the nodes, and the order of faces that their ranges refer to."""
-    a, b, c = (vertices[corner] for corner in faces.T)
-    boxes = np.hstack([np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)])
-    del a, b, c
+    boxes = np.empty((len(faces), 6))
+    for at in range(0, len(faces), _PART_ROWS):
+        corners = vertices.take(faces[at : at + _PART_ROWS].T, axis=0)
+        boxes[at : at + _PART_ROWS] = np.hstack([corners.min(axis=0), corners.max(axis=0)])
     order = np.arange(len(faces))
     # Most of this room is never written, and so never taken from the system.
     bounds, links = np.empty((2 * len(faces), 6)), np.empty((2 * len(faces), 3), np.int64)

@@ -1,6 +1,7 @@
 """Triangles as numpy arrays: cleaning them, and their mass properties."""
 
 import inspect
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from dhve_core.errors import InputError, unknown_name
 from dhve_core.plugins import load_plugin
 
 MOST_TRIANGLES = 5_000_000
+PART_ROWS = 4096
 # Vertices closer than this share of the mesh's size are one vertex.
 _WELD = 2.0**-21
 _SHELL_THICKNESS = 0.001
@@ -48,8 +50,17 @@ class Geometry:
 
     def area_vectors(self) -> np.ndarray:
         """Return each face's normal times its area."""
-        a, b, c = (self.vertices[corner] for corner in self.faces.T)
-        return np.asarray(np.cross(b - a, c - a) / 2)
+        areas = np.empty((len(self.faces), 3))
+        for rows, a, b, c in self.corners():
+            areas[rows] = np.cross(b - a, c - a) / 2
+        return areas
+
+    def corners(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
+        """Yield a range of faces and their three corners, in parts small enough to stay in cache."""
+        for first in range(0, len(self.faces), PART_ROWS):
+            rows = slice(first, first + PART_ROWS)
+            a, b, c = self.vertices.take(self.faces[rows].T, axis=0)
+            yield rows, a, b, c
 
     def is_closed(self) -> bool:
         """Whether every edge is run through as often one way as the other."""
@@ -59,9 +70,9 @@ class Geometry:
 
     def signed_volume(self) -> float:
         """Return the enclosed volume, negative if the faces look inwards."""
-        return float(
-            ((self.vertices - self.middle)[self.faces[:, 0]] * self.area_vectors()).sum() / 3
-        )
+        apex = self.vertices[0]
+        parts = (np.vdot(a - apex, np.cross(b - a, c - a)) for _, a, b, c in self.corners())
+        return float(sum(parts) / 6)
 
 
 def checked(vertices: Any, faces: Any, name: str) -> Geometry:
@@ -74,7 +85,7 @@ def checked(vertices: Any, faces: Any, name: str) -> Geometry:
     refuse_too_many(len(faces), name)
     if faces.min() < 0 or faces.max() >= len(vertices):
         raise InputError(f"{name}: a face names a missing vertex; export the mesh again")
-    if not (np.abs(vertices) < 1e30).all():
+    if not -1e30 < vertices.min() <= vertices.max() < 1e30:
         raise InputError(f"{name}: a vertex is not finite; repair or export the mesh again")
     return Geometry(vertices, faces.astype(np.int32))
 
@@ -90,12 +101,19 @@ def refuse_too_many(triangles: int, name: str) -> None:
 def cleaned(raw: Geometry, name: str) -> Geometry:
     """Merge split vertices, drop degenerate and repeated faces, and turn a solid right side out."""
     vertices, faces = _used_only(raw.vertices, raw.faces)
-    size = float(np.ptp(vertices, axis=0).max()) or 1.0
-    cells = np.rint((vertices - vertices.min(axis=0)) * ((1 / _WELD - 1) / size)).astype(np.int64)
-    keys = cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
-    del cells
-    _, first, merged = np.unique(keys, return_index=True, return_inverse=True)
-    welded = Geometry(vertices[first], merged.astype(np.int32)[faces])
+    low, high = np.array([(column.min(), column.max()) for column in vertices.T]).T
+    size = float((high - low).max()) or 1.0
+    keys = np.empty(len(vertices), np.int64)
+    for at in range(0, len(keys), PART_ROWS):
+        cells = np.rint((vertices[at : at + PART_ROWS] - low) * ((1 / _WELD - 1) / size))
+        keys[at : at + PART_ROWS] = cells.astype(np.int64) @ [2**42, 2**21, 1]
+    order = np.argsort(keys)
+    is_new = np.diff(keys.take(order), prepend=-1) != 0
+    merged = np.empty(len(keys), np.int32)
+    merged[order] = np.cumsum(is_new, dtype=np.int32) - 1
+    first = np.minimum.reduceat(order, np.flatnonzero(is_new))
+    welded = Geometry(vertices.take(first, axis=0), merged.take(faces))
+    del keys, order, is_new, merged
     faces = welded.faces[np.linalg.norm(welded.area_vectors(), axis=1) > (1e-9 * size) ** 2]
     if not len(faces):
         raise InputError(f"{name}: the mesh is empty: no face has an area; export it again")
@@ -115,11 +133,14 @@ def _used_only(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.
 
 def _without_repeats(faces: np.ndarray) -> np.ndarray:
     """Keep a face and its reverse, though: they are where two solids touch."""
-    lowest = faces.argmin(axis=1)[:, None]
-    turned = np.take_along_axis(faces, (lowest + np.arange(3)) % 3, axis=1).astype(np.int64)
-    order = np.lexsort((turned[:, 2], turned[:, 0] << 32 | turned[:, 1]))
-    repeats = order[1:][~np.diff(turned[order], axis=0).any(axis=1)]
-    return np.delete(faces, repeats, axis=0)
+    # Only faces whose vertices hash alike need to be compared.
+    hashes = faces.sum(axis=1, dtype=np.int64) << 32 ^ (faces + 1).prod(axis=1, dtype=np.int64)
+    ranked = np.sort(hashes)
+    suspects = np.flatnonzero(np.isin(hashes, ranked[1:][np.diff(ranked) == 0]))
+    lowest = faces[suspects].argmin(axis=1)[:, None]
+    turned = np.take_along_axis(faces[suspects], (lowest + np.arange(3)) % 3, axis=1)
+    _, kept = np.unique(turned, axis=0, return_index=True)
+    return np.delete(faces, np.delete(suspects, kept), axis=0)
 
 
 def mass_properties(geometry: Geometry) -> MassProperties:
