@@ -88,6 +88,7 @@ class Renderer(Node[RendererParameters]):
         self._problems: dict[str, str] = {}
         self.tune()
         stage.run(render_step, self.state)
+        new_proxy(World(), 1.0)  # Compile it now, not when the scene arrives.
         self.want("device_info", self._take_limits)
         self.want("/dhve/scene", self._take_scene)
 

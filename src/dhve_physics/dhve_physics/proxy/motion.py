@@ -9,6 +9,7 @@
 The centre never moves farther in one step than it is from any surface, so it cannot cross one.
 """
 
+from dhve_core.hooks import Hook
 from dhve_core.jit import jit
 from dhve_core.messages.world import NO_BODY, UserReport
 from dhve_core.records import Record, Table
@@ -35,6 +36,13 @@ _ALL, _STATIC = -1, -2
 _ASTRAY_M, _ASTRAY_S = 0.02, 0.3
 
 
+class _Move(Hook):
+    """Called by pointer, so that no caller compiles the whole of the proxy over again."""
+
+    def __call__(self, world: World, device: Vec3, most_stiffness: float) -> None:
+        self.call(world, device, most_stiffness)
+
+
 class Proxy(Record):
     """One user's sphere. Make it with `new_proxy`."""
 
@@ -58,6 +66,7 @@ class Proxy(Record):
     astray_s: float
     unfinished: int
     """Moves that ran out of steps and left the proxy behind."""
+    move: _Move
 
 
 def new_proxy(world: World, radius: float) -> Proxy:
@@ -67,12 +76,14 @@ def new_proxy(world: World, radius: float) -> Proxy:
         from dhve_physics.proxy._meshes import mesh_queries
 
         meshes = mesh_queries()
-    return Proxy(
+    proxy = Proxy(
         radius=radius,
         seen_poses=Table.filled(Pose, len(world.bodies)),
         passing=Table.filled(bool, len(world.bodies)),
         meshes=meshes,
     )
+    proxy.move = _Move(_move, proxy)
+    return proxy
 
 
 @jit
@@ -218,14 +229,20 @@ def _share_force(proxy: Proxy, world: World, device: Vec3, most_stiffness: float
 
 
 @jit
-def place_proxy(proxy: Proxy, world: World, position: Vec3) -> None:
-    """Put the proxy somewhere at once. It passes out of any body that it is put in."""
-    proxy.position, proxy.placed, proxy.slipping = position, True, False
-    proxy.touched_body, proxy.astray_s = NO_BODY, 0.0
-    for index, body in enumerate(world.bodies):
-        proxy.seen_poses[index] = body.pose
-        proxy.passing[index] = enclosure(world, proxy.meshes, index, position) >= RAYS - 1
-    _settle(proxy, world, 0.0)
+def _move(proxy: Proxy, world: World, device: Vec3, most_stiffness: float) -> None:
+    changed, proxy.penetration = not proxy.placed, 0.0
+    if not proxy.placed:
+        proxy.position, proxy.placed, proxy.slipping = device, True, False
+        proxy.touched_body, proxy.astray_s = NO_BODY, 0.0
+        for index, body in enumerate(world.bodies):
+            proxy.seen_poses[index] = body.pose
+            proxy.passing[index] = enclosure(world, proxy.meshes, index, device) >= RAYS - 1
+    if changed | _follow_bodies(proxy, world) | _leave_bodies(proxy, world):
+        ahead = norm(device - proxy.position) if proxy.touched_body == NO_BODY else 0.0
+        _settle(proxy, world, ahead)
+    _advance(proxy, world, device, _ALL)
+    proxy.penetration = max(proxy.penetration, proxy.radius - proxy.nearby.horizon)
+    _share_force(proxy, world, device, most_stiffness)
 
 
 @jit
@@ -234,15 +251,14 @@ def move_proxy(proxy: Proxy, world: World, device: Vec3, most_stiffness: float) 
 
     The spring has the touched material's stiffness, up to `most_stiffness`.
     """
-    if not proxy.placed:
-        place_proxy(proxy, world, device)
-    proxy.penetration = 0.0
-    if _follow_bodies(proxy, world) | _leave_bodies(proxy, world):
-        ahead = norm(device - proxy.position) if proxy.touched_body == NO_BODY else 0.0
-        _settle(proxy, world, ahead)
-    _advance(proxy, world, device, _ALL)
-    proxy.penetration = max(proxy.penetration, proxy.radius - proxy.nearby.horizon)
-    _share_force(proxy, world, device, most_stiffness)
+    proxy.move(world, device, most_stiffness)
+
+
+@jit
+def place_proxy(proxy: Proxy, world: World, position: Vec3) -> None:
+    """Put the proxy somewhere at once. It passes out of any body that it is put in."""
+    proxy.placed = False
+    proxy.move(world, position, 0.0)
 
 
 @jit
