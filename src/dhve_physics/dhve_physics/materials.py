@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from dhve_physics.scene_parts import FilePath, Length, NotNegative, Part, Positive, Share
+from dhve_physics.scene_parts import NUMERIC, FilePath, Length, NotNegative, Part, Positive, Share
 
-Coefficient = Annotated[float, Field(ge=0, le=100)]
+Coefficient = Annotated[float, Field(ge=0, le=100), NUMERIC]
 
 
 def _rgba(given: Any) -> Any:
@@ -60,7 +60,7 @@ class Vibration(Part):
     """A sine along the normal while touching."""
 
     force: Positive
-    frequency_hz: Annotated[float, Field(gt=0, lt=500)]
+    frequency_hz: Annotated[float, Field(gt=0, lt=500), NUMERIC]
 
 
 class EffectsSpec(Part):
@@ -78,7 +78,7 @@ class BumpSpec(Part):
     image: FilePath | None = None
     pattern: Literal["ridges", "dots", "checks", "noise"] | None = None
     method: Literal["height", "normal"] = "height"
-    depth: Annotated[float, Field(gt=0, le=0.01)] = 0.0003
+    depth: Annotated[float, Field(gt=0, le=0.01), NUMERIC] = 0.0003
     width: Length = 0.02
     """Of one tile. Its length follows from the image's proportions."""
 
@@ -92,8 +92,8 @@ class BumpSpec(Part):
 class Sound(Part):
     """How a body rings when it is struck."""
 
-    frequency_hz: Annotated[float, Field(ge=20, le=20_000)] = 800.0
-    decay_s: Annotated[float, Field(gt=0, le=10)] = 0.05
+    frequency_hz: Annotated[float, Field(ge=20, le=20_000), NUMERIC] = 800.0
+    decay_s: Annotated[float, Field(gt=0, le=10), NUMERIC] = 0.05
     loudness: Share = 0.5
     roughness: Share = 0.3
 
@@ -101,7 +101,7 @@ class Sound(Part):
 class Heat(Part):
     """What decides how warm a surface feels, in °C, W/(m·K) and J/(kg·K)."""
 
-    temperature_c: Annotated[float, Field(gt=-273.15, le=5000)] = 22.0
+    temperature_c: Annotated[float, Field(gt=-273.15, le=5000), NUMERIC] = 22.0
     conductivity: Positive = 0.2
     specific_heat: Positive = 1500.0
 
@@ -115,7 +115,7 @@ class MaterialSpec(Part):
     restitution: Share = 0.0
     density: Positive = 1000.0
     colour: Colour = (0.7, 0.7, 0.7, 1.0)
-    shading_angle_deg: Annotated[float, Field(ge=0, le=80)] = 0.0
+    shading_angle_deg: Annotated[float, Field(ge=0, le=80), NUMERIC] = 0.0
     """Force shading rounds the mesh edges that bend by less than this."""
     effects: EffectsSpec = Field(default_factory=EffectsSpec)
     bump: BumpSpec | None = None

@@ -14,6 +14,7 @@ from dhve_core.errors import unknown_name
 from dhve_core.paths import PathSpec
 from dhve_physics.materials import Colour, EffectsSpec, MaterialSpec
 from dhve_physics.scene_parts import (
+    NUMERIC,
     Axes,
     FilePath,
     Length,
@@ -93,7 +94,7 @@ class BodySpec(Part):
     linear_velocity: Vector = (0.0, 0.0, 0.0)
     angular_velocity: Vector = (0.0, 0.0, 0.0)
     static: bool = False
-    mass: Annotated[float, Field(ge=1e-9, le=1e9)] | None = None
+    mass: Annotated[float, Field(ge=1e-9, le=1e9), NUMERIC] | None = None
     density: Positive | None = None
     damping: NotNegative = 0.0
     angular_damping: NotNegative = 0.0
@@ -146,7 +147,7 @@ class UserSpec(Part):
 
     device_pose: PoseNumbers = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
     axes: Annotated[Axes, Field(min_length=1)] = "xyz"
-    proxy_radius: Annotated[float, Field(ge=1e-4, le=1.0)] = 0.005
+    proxy_radius: Annotated[float, Field(ge=1e-4, le=1.0), NUMERIC] = 0.005
     tool: Name | None = None
     """A movable body that the user holds in place of the sphere proxy."""
     goal: GoalSpec | None = None

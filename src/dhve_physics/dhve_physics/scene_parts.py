@@ -67,11 +67,18 @@ def _located(given: str, info: pydantic.ValidationInfo) -> str:
         raise ValueError(str(error)) from None
 
 
-Number = Annotated[float, Field(ge=-1e6, le=1e6)]
-Positive = Annotated[float, Field(gt=0, le=_LARGEST)]
-NotNegative = Annotated[float, Field(ge=0, le=_LARGEST)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Length = Annotated[float, Field(ge=1e-6, le=1e3)]
+def _not_a_truth(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError(f"is {str(given).lower()}; give a number")
+    return given
+
+
+NUMERIC = BeforeValidator(_not_a_truth)
+Number = Annotated[float, Field(ge=-1e6, le=1e6), NUMERIC]
+Positive = Annotated[float, Field(gt=0, le=_LARGEST), NUMERIC]
+NotNegative = Annotated[float, Field(ge=0, le=_LARGEST), NUMERIC]
+Share = Annotated[float, Field(ge=0, le=1), NUMERIC]
+Length = Annotated[float, Field(ge=1e-6, le=1e3), NUMERIC]
 Vector = tuple[Number, Number, Number]
 Orientation = Annotated[tuple[float, float, float, float], AfterValidator(_unit_quaternion)]
 PoseNumbers = Annotated[tuple[Number, ...], AfterValidator(_full_pose)]
