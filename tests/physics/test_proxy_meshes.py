@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,7 @@ def follow(geometry, path, shape=None, **material):
 def line(*corners, step=5e-5):
     pieces = [
         np.linspace(a, b, int(np.linalg.norm(np.subtract(b, a)) / step) + 2)
-        for a, b in zip(corners, corners[1:], strict=False)
+        for a, b in itertools.pairwise(corners)
     ]
     return np.concatenate(pieces)
 
@@ -93,7 +94,9 @@ def test_a_finely_cut_box_feels_like_the_primitive():
         box = Geometry(*trimesh.remesh.subdivide(box.vertices, box.faces))
     path = line((-0.01, 0, 0.03), (-0.01, 0, 0.018), (0.03, 0.01, 0.018), step=2e-4)
     primitive = follow(None, path, {"type": "box", "size": [0.04] * 3}, friction=0.3)
-    np.testing.assert_allclose(follow(cleaned(box, "box"), path, friction=0.3), primitive, atol=2e-3)
+    np.testing.assert_allclose(
+        follow(cleaned(box, "box"), path, friction=0.3), primitive, atol=2e-3
+    )
 
 
 def test_a_narrow_groove_holds_the_proxy_still_and_lets_it_slide_along():
@@ -117,7 +120,9 @@ def test_a_hole_passes_only_a_proxy_that_fits():
 @pytest.mark.parametrize("inside", [False, True])
 def test_force_shading_makes_a_faceted_ball_round(inside):
     angles = np.arange(0, 1.0, 5e-4)
-    radii = np.minimum(0.042, 0.03 + 0.1 * angles) if inside else np.maximum(0.037, 0.05 - angles / 8)
+    radii = (
+        np.minimum(0.042, 0.03 + 0.1 * angles) if inside else np.maximum(0.037, 0.05 - angles / 8)
+    )
     outwards = np.c_[np.cos(angles) * 0.96, np.sin(angles) * 0.96, np.full_like(angles, 0.28)]
     part = Geometry(ball().vertices, ball().faces[:, :: -1 if inside else 1])
 
@@ -153,7 +158,11 @@ def test_the_tree_and_the_edges_describe_the_mesh():
     for index, node in enumerate(mesh.tree.array):
         held = vertices[corners[node["first"] : node["first"] + node["count"]]].reshape(-1, 3)
         assert ([held.min(0), held.max(0)] == np.array([node["low"], node["high"]])).all()
-        leaves += range(node["first"], node["first"] + node["count"]) if node["after"] == index + 1 else []
+        leaves += (
+            range(node["first"], node["first"] + node["count"])
+            if node["after"] == index + 1
+            else []
+        )
     assert leaves == list(range(1280))
     assert (mesh.closed, len(vertices) - len(edges) + len(faces)) == (True, 2)
     assert (edges["bend"] > 0).all()

@@ -146,7 +146,9 @@ def test_a_damaged_document_is_refused_or_still_builds(document):
         content = bytearray(data[:-4])
         content[chance.integers(len(content))] = chance.integers(256)
         try:
-            received = SceneDocument.from_bytes(bytes(content) + zlib.crc32(content).to_bytes(4, "little"))
+            received = SceneDocument.from_bytes(
+                bytes(content) + zlib.crc32(content).to_bytes(4, "little")
+            )
         except InputError:
             refused += 1
         else:

@@ -70,7 +70,9 @@ def test_the_gradient_is_that_of_the_height_and_the_relief_moves_with_its_body()
     gradient = relief(bump, point, normal)[1]
     assert np.dot(gradient, along) == pytest.approx(np.diff(heights)[0] / 2e-8, rel=1e-4)
     pose = Pose(Vec3(1.0, 2.0, 3.0), from_rotation_vector(Vec3(0.3, 1.0, -2.0)))
-    moved = bump_force(bump, pose, to_parent(pose, point), rotate(pose.orientation, UNIT_Z), 1.0, 500.0)
+    moved = bump_force(
+        bump, pose, to_parent(pose, point), rotate(pose.orientation, UNIT_Z), 1.0, 500.0
+    )
     still = bump_force(bump, ORIGIN, point, UNIT_Z, 1.0, 500.0)
     np.testing.assert_allclose(moved, rotate(pose.orientation, still), atol=1e-9)
 

@@ -56,7 +56,7 @@ class Geometry:
         return areas
 
     def corners(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield a range of faces and their three corners, in parts small enough to stay in cache."""
+        """Yield a range of faces and their three corners, in parts that stay in the cache."""
         for first in range(0, len(self.faces), PART_ROWS):
             rows = slice(first, first + PART_ROWS)
             a, b, c = self.vertices.take(self.faces[rows].T, axis=0)

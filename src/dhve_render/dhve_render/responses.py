@@ -67,7 +67,7 @@ def _shortest(_state: Record, zones: Table[Zone]) -> Vec3:
 
 @jit
 def _concave_weight(depth: float, deepest: float) -> float:
-    """Return 1/depth, faded in from zero: a wall that is just grazed must not take all the force."""
+    """Return 1/depth, faded in from zero: a wall that is grazed must not take all the force."""
     return depth / max(depth, _FADED_IN * deepest) ** 2 if depth > 0.0 else 0.0
 
 

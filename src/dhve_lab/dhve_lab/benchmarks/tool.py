@@ -66,7 +66,8 @@ def _along_edge(shape: Geometry, part: Geometry, waviness: float, steps: int) ->
             continue
         times.append(elapsed_ns / 1e3)
         contacts = tool.contacts.array
-        both += (contacts["normal"][:, 0] < -0.8).any() and (contacts["normal"][:, 2] > 0.8).any()
+        x, _, z = contacts["normal"].T
+        both += bool((x < -0.8).any() and (z > 0.8).any())
         forces.append(_STIFFNESS * np.linalg.norm(contacts["push"] @ contacts["normal"]))
         if index % _CHECK_EVERY == 0:
             find_collision_area(area, tool, ZERO)

@@ -14,7 +14,7 @@ from dhve_physics.holding import grip_in_world, lever_of
 from dhve_physics.server.users import ToolMode, User
 from dhve_physics.world import Body, World
 
-# Less lets the body overshoot a shaking device, and two users then excite each other across a delay.
+# Less lets the body overshoot a shaking device, and two users excite each other across a delay.
 _DAMPING_RATIO = 2.0
 # The server's tool goes to the site's once they have been this far apart for this long.
 _ASTRAY_M, _ASTRAY_S = 0.01, 0.5
