@@ -140,14 +140,14 @@ def _tell(peer: PeerRecord, tick: Tick) -> None:
     refill(message.numbers, session.numbers)
     message.report, message.pushed_body = session.report, session.push.body
     message.push.force, message.push.torque = session.push.force, session.push.torque
+    room = message.bodies.capacity - (len(message.terms) > 0)  # within one datagram
     if session.push.body != NO_BODY:
         _add_body(message, session, session.push.body)
     for partner in session.partners:
-        room = len(message.bodies) < message.bodies.capacity - 1
-        if room and partner.linked and partner.push.body != NO_BODY:
+        if len(message.bodies) < room - 1 and partner.linked and partner.push.body != NO_BODY:
             _add_body(message, session, partner.push.body)
     for _ in range(len(session.shared)):
-        if message.bodies.full:
+        if len(message.bodies) == room:
             break
         peer.next_body = (peer.next_body + 1) % len(session.shared)
         _add_body(message, session, session.shared[peer.next_body])

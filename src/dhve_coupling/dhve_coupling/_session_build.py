@@ -41,7 +41,7 @@ def build_session(dynamics: Dynamics, user: int, users: int, packet_period: floa
     ]
     gentle = Smoothing()
     set_smoothing(gentle, "linear", "100")
-    all_fit = len(shared) <= PeerState().bodies.capacity
+    all_fit = len(shared) < PeerState().bodies.capacity
     return Session(
         user=user,
         users=users,

@@ -21,11 +21,13 @@ from dhve_physics.proxy.motion import Proxy, follow_report, new_proxy
 from dhve_physics.world import velocity_at
 
 _AS_LOCAL = 0.0
+_ONSET_S = 0.4
 _GAP_S = 0.05  # a state that comes this much later than the last is eased in
 
 
 class _Hands(Record):
     proxies: Table[Proxy]
+    onsets: Table[float]
     stiffness: float
     damping: float
     tolerance: float
@@ -33,11 +35,14 @@ class _Hands(Record):
 
 
 @jit
-def _push_by_proxy(
-    hands: _Hands, session: Session, proxy: Proxy, partner: Partner, dt: float
-) -> None:
+def _push_by_proxy(hands: _Hands, session: Session, at: int, dt: float) -> None:
     """Use the renderer's law: max(0, k·depth + b·speed of approach), and friction."""
-    world, report = session.world, partner.report
+    world, proxy, partner = session.world, hands.proxies[at], session.partners[at]
+    report, touched = partner.report, partner.push.body
+    # Where the copies differ, the partner may press a body that its proxy is inside of here.
+    proxy.placed &= touched == NO_BODY or not proxy.passing[touched]
+    hands.onsets[at] = min(hands.onsets[at] + dt / _ONSET_S, 1.0) if proxy.placed else 0.0
+    strength = min(partner.presence, hands.onsets[at])
     follow_report(proxy, world, report, dt)
     for contact in proxy.nearby.contacts:
         body = world.bodies[contact.body]
@@ -52,9 +57,7 @@ def _push_by_proxy(
         b = b if hands.damping == _AS_LOCAL else hands.damping
         approach = dot(velocity_at(body, contact.point) - report.linear_velocity, contact.normal)
         viscous = max(b * contact.share * approach, -k * contact.depth)
-        force = (
-            contact.force * (k / proxy.stiffness) - contact.normal * viscous
-        ) * partner.presence
+        force = (contact.force * (k / proxy.stiffness) - contact.normal * viscous) * strength
         add_wrench(
             session.dynamics, contact.body, force, cross(contact.point - body.pose.position, force)
         )
@@ -91,7 +94,7 @@ def _push_with_all(hands: _Hands, session: Session, tick: Tick) -> None:
             proxy.placed = False
             _push_by_spring(session, partner, tick.dt)
         else:
-            _push_by_proxy(hands, session, proxy, partner, tick.dt)
+            _push_by_proxy(hands, session, at, tick.dt)
 
 
 @jit
@@ -141,6 +144,7 @@ def _hands(setup: Setup, stiffness: float = _AS_LOCAL, damping: float = _AS_LOCA
     session = setup.session
     return _Hands(
         proxies=Table.of(Proxy, [new_proxy(session.world, r) for r in setup.proxy_radii]),
+        onsets=Table.filled(float, len(session.partners)),
         stiffness=setup.gain("stiffness", stiffness),
         damping=setup.gain("damping", damping),
         followed_at=Table.of(float, [LONG_AGO] * len(session.bodies)),
