@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.peers import cut, forces_during, path_hand, peer, peers, pose, scene_file
 
 from dhve_bringup.plans import make_plan
 from dhve_core.errors import InputError
@@ -18,6 +17,7 @@ from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters
 from dhve_runtime.simulator import Simulator
+from support.peers import cut, forces_during, path_hand, peer, peers, pose, scene_file
 
 QUIET = {"noise": False}
 
@@ -150,9 +150,10 @@ def test_senseless_values_from_a_peer_do_no_harm(scheme):
 
 
 def test_the_fullest_message_fits_a_datagram():
+    from rclpy.serialization import serialize_message
+
     from dhve_msgs.msg import PeerBody
     from dhve_msgs.msg import PeerState as Message
-    from rclpy.serialization import serialize_message
 
     bodies = [PeerBody(numbers=[0.0] * 6)] * PeerState().bodies.capacity
     for terms, told in (("", bodies), ("x" * TERMS_BYTES, bodies[1:])):

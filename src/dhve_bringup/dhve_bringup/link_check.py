@@ -16,7 +16,8 @@ from dhve_runtime.hosts import LINK_PORT, Link, address_facing, ipv4_address
 
 _PORTS_TRIED = 9
 _PROBE_S, _PATIENCE_S = 2.0, 1.0
-_POLL_S = 0.2
+_POLL_S, _LINGER_S = 0.2, 15.0
+_DOCTOR, _DONE_TOPIC = "doctor_", "/dhve/link/doctor_done"
 _MUCH_LOSS = 0.05
 
 
@@ -95,7 +96,7 @@ def link_checks(
     link = _free_link(address, port, user)
     linked: list[str] = []
     path: dict[str, Any] = {}
-    node = LinkNode(link, f"doctor_{secrets.token_hex(2)}")
+    node = LinkNode(link, _DOCTOR + secrets.token_hex(2))
     with contextlib.closing(node), _reflecting(local, address) as reflector:
         give_up, last_try = time.monotonic() + wait_s, False
         while not last_try:
@@ -106,8 +107,7 @@ def link_checks(
                 continue
             with contextlib.suppress(RunError):
                 path = probe_path(address, _PROBE_S, patience_s=_PATIENCE_S).figures
-        if linked and reflector:
-            _linger(reflector)
+        _wait_for_doctors(node)
     heard = bool(reflector and reflector.echoed)
     checks = [
         Check("route", "ok", f"{address} is reached from {local}"),
@@ -121,10 +121,14 @@ def link_checks(
     return checks, path
 
 
-def _linger(reflector: Reflector) -> None:
-    """Stay while the other side's doctor, which may have started later, is still probing."""
-    for _ in range(round(4 * _PROBE_S / _PATIENCE_S)):
-        before = reflector.echoed
-        time.sleep(_PATIENCE_S / 2)
-        if reflector.echoed == before:
+def _wait_for_doctors(node: Any) -> None:
+    """Say that this doctor is done, and stay until the other side's is too."""
+    from std_msgs.msg import Empty
+
+    node.ros_node.create_publisher(Empty, _DONE_TOPIC, 1)
+    give_up = time.monotonic() + _LINGER_S
+    while time.monotonic() < give_up:
+        doctors = sum(name.startswith(_DOCTOR) for name in node.others())
+        if node.ros_node.count_publishers(_DONE_TOPIC) > doctors:
             return
+        time.sleep(_POLL_S)

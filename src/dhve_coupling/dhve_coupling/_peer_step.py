@@ -66,7 +66,7 @@ def _feel_own_hand(peer: PeerRecord, tick: Tick) -> None:
 
 @jit
 def _place_tools(peer: PeerRecord) -> None:
-    """A tool is where its user's renderer has it. It pushes bodies only through that user's push."""
+    """A tool is where its user's renderer has it, and moves bodies only by that user's push."""
     session = peer.session
     for index in peer.tools:
         tool, report = session.world.bodies[index], session.report
