@@ -8,6 +8,7 @@
 
   <exec_depend>dhve_core</exec_depend>
   <exec_depend>dhve_msgs</exec_depend>
+  <exec_depend>dhve_haptic_driver</exec_depend>
   <exec_depend>dhve_interp</exec_depend>
   <exec_depend>dhve_physics</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>

@@ -1,0 +1,1 @@
+"""A data glove with force on three fingertips, after Burdea et al."""

@@ -1,0 +1,1 @@
+"""Precision grasping of a spring, a ball and a can, after Burdea et al."""

@@ -1,0 +1,64 @@
+"""The messages between grasping sites and their server. `dhve_msgs` documents each field."""
+
+from typing import Annotated, ClassVar
+
+from dhve_core.messages.streams import StreamHeader
+from dhve_core.messages.world import NO_BODY
+from dhve_core.records import Capacity, Float32, Int32, Record, Table, UInt32
+from dhve_core.rotations import ORIGIN, Pose
+from dhve_core.vectors import Vec3
+
+MOST_OBJECTS = 16
+MOST_DENTS = 32
+NOBODY = 0
+SEND_PERIOD_S = 0.01
+
+
+class Dent(Record):
+    """A permanent dent in a can's wall."""
+
+    body: UInt32
+    angle: Float32
+    height: Float32
+    depth: Float32
+
+
+class GraspBody(Record):
+    """The whole state of one object."""
+
+    ROS_TYPE: ClassVar[str] = "dhve_msgs/msg/GraspBody"
+    header: StreamHeader
+    layout: UInt32
+    generation: UInt32
+    body: UInt32
+    holder: UInt32
+    pose: Pose = ORIGIN
+    compression: float
+    presses: Annotated[Table[Vec3], Capacity(12)]
+    dents: Annotated[Table[Dent], Capacity(MOST_DENTS)]
+    checksum: UInt32
+
+
+class Fingertip(Record):
+    """Where a fingertip is and what it feels."""
+
+    position: Vec3
+    body: Int32 = NO_BODY
+    depth: float
+    force: float
+
+
+class HandReport(Record):
+    """What one user's hand does and feels."""
+
+    ROS_TYPE: ClassVar[str] = "dhve_msgs/msg/HandReport"
+    header: StreamHeader
+    layout: UInt32
+    generation: UInt32
+    joints: Annotated[Table[float], Capacity(15)]
+    fingertips: Annotated[Table[Fingertip], Capacity(3)]
+    held_body: Int32 = NO_BODY
+    held_pose: Pose = ORIGIN
+    held_compression: float
+    dents: Annotated[Table[Dent], Capacity(8)]
+    checksum: UInt32

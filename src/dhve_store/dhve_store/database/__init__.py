@@ -1,0 +1,1 @@
+"""The database of users, materials, objects and environments."""
