@@ -12,6 +12,8 @@
   <exec_depend>dhve_physics</exec_depend>
   <exec_depend>dhve_render</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
 
   <export>

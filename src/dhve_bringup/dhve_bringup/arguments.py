@@ -36,6 +36,10 @@ class Arguments(Parameters):
     viewer: Literal["none", "web", "rviz", "markers"] | None = parameter(
         None, "none, web, rviz, or markers for /dhve/markers alone; web if a device is browser"
     )
+    record: str = parameter("", "A new folder to record a bag in")
+    variables: str = parameter(
+        "", "State to record too, as NODE:VARIABLE with commas; 'dhve variables' lists it"
+    )
 
     def given(self, group: type["Arguments"]) -> dict[str, Any]:
         """Return those of a group's own arguments that have a value."""

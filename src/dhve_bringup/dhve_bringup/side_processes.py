@@ -8,12 +8,14 @@ all the processes: unchanged if it is not asked for.
 from collections.abc import Callable, Sequence
 
 from dhve_bringup.arguments import Arguments
+from dhve_bringup.recording import with_recorder
 from dhve_bringup.viewing import with_viewer
 from dhve_runtime.graph import ProcessSpec
 
 Addition = Callable[[str, Arguments, Sequence[ProcessSpec]], Sequence[ProcessSpec]]
 
 _ADDITIONS: list[Addition] = [
+    with_recorder,
     with_viewer,
 ]
 

@@ -32,6 +32,8 @@ class Assembly:
     ) -> None:
         self.inputs: list[tuple[Node[Any], Port, Wire]] = []
         self.outputs: list[tuple[Node[Any], Port, Wire]] = []
+        for node in nodes:
+            node.meet(nodes)
         stages = [(node, stage) for node in nodes for stage in node.stages]
         stages.sort(key=lambda pair: pair[1].phase)
         self.tasks = [(node, stage, self._task(node, stage, rate_hz)) for node, stage in stages]

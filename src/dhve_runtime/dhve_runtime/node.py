@@ -5,7 +5,7 @@ Nothing here imports ROS. The real-time executor and the simulator both run the 
 
 import logging
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -106,6 +106,8 @@ class Node(Generic[_Parameters]):
         self.parameters = parameters
         self.place = place
         self.stages: list[Stage] = []
+        self.offered: set[str] = set()
+        """The documents that it has offered so far."""
         self.__taps: list[Tap[Any]] = []
         self.log = logging.getLogger("dhve" + place.full_name.replace("/", "."))
         self.build()
@@ -117,6 +119,9 @@ class Node(Generic[_Parameters]):
         refuse bad input and to compile before anything starts.
         """
         raise NotImplementedError
+
+    def meet(self, nodes: Sequence["Node[Any]"]) -> None:
+        """See the nodes of this executor, all built, before their stages are scheduled."""
 
     def start(self) -> None:
         """Take hold of outside resources, just before the first tick."""
@@ -204,6 +209,7 @@ class Node(Generic[_Parameters]):
 
     def offer(self, topic: str, document: bytes) -> None:
         """Publish or replace a document of any size. It travels reliably, and to late joiners."""
+        self.offered.add(self.place.resolve(topic))
         self.place.side.offer(self.place.resolve(topic), document)
 
     def want(self, topic: str, callback: Callable[[bytes], None]) -> None:

@@ -162,8 +162,9 @@ class Simulator:
     def close(self) -> None:
         """Close every node. Their figures can still be read."""
         with contextlib.ExitStack() as closing:
-            for nodes, _, _ in self._running.values():
-                for node in nodes if self._start else ():
+            # Side processes close last, so that they get what the loops leave behind.
+            for name in sorted(self._running, key=lambda name: self._specs[name].realtime):
+                for node in self._running[name][0] if self._start else ():
                     closing.callback(node.close)
         self._running.clear()
 

@@ -1,0 +1,1 @@
+"""Write and read rosbag2 recordings."""

@@ -1,0 +1,42 @@
+"""The slow topics that describe a recording, and their bytes."""
+
+import hashlib
+import struct
+from collections.abc import Iterator
+
+from dhve_store.bags.blocks import Topic
+
+STRING, DOCUMENT = "std_msgs/msg/String", "dhve_msgs/msg/DocumentChunk"
+RUN = Topic("/dhve/recording/run", STRING, reliable=True, latched=True)
+"""JSON: `version`, `topology`, `arguments` and `seed`."""
+PARAMETERS = Topic("/dhve/recording/parameters", STRING, reliable=True, latched=True, depth=1000)
+"""JSON, by node: all parameters at the start, and a node's again whenever they change."""
+SUMMARY = Topic("/dhve/recording/summary", STRING, reliable=True, latched=True, depth=1000)
+"""JSON: each process's part of the run's summary, and the recorder's count of what is missing."""
+VARIABLES = "/dhve/variables"
+"""Tagged variables are under this, by node and name."""
+SCENE = "/dhve/scene"
+
+_LITTLE_ENDIAN_CDR = b"\0\1\0\0"
+_CHUNK_BYTES, _MOST_CHUNKS = 60_000, 5000
+
+
+def document_topic(name: str) -> Topic:
+    """Return a topic that carries a document."""
+    return Topic(name, DOCUMENT, reliable=True, latched=True, depth=_MOST_CHUNKS)
+
+
+def string_cdr(text: str) -> bytes:
+    """Serialise a `std_msgs/String`."""
+    data = text.encode(errors="replace") + b"\0"
+    return _LITTLE_ENDIAN_CDR + struct.pack("<I", len(data)) + data
+
+
+def document_cdr(document: bytes) -> Iterator[bytes]:
+    """Serialise a document as the `DocumentChunk`s that carry it."""
+    starts = range(0, max(len(document), 1), _CHUNK_BYTES)
+    head = string_cdr(hashlib.sha256(document).hexdigest())
+    head += bytes(-len(head) % 4)
+    for index, start in enumerate(starts):
+        data = document[start : start + _CHUNK_BYTES]
+        yield head + struct.pack("<III", index, len(starts), len(data)) + data
