@@ -17,17 +17,23 @@ def _installed() -> metadata.EntryPoints:
     )
 
 
+def _in_group(group: str) -> dict[str, metadata.EntryPoint]:
+    # `select` would take a quarter of the time of building a graph. The first on the path wins.
+    wanted = f"dhve.{group}"
+    return {entry.name: entry for entry in [*_installed()][::-1] if entry.group == wanted}
+
+
 def plugin_names(group: str) -> list[str]:
     """List the installed plug-ins of a group, such as `interpolators`."""
-    return sorted(_installed().select(group=f"dhve.{group}").names)
+    return sorted(_in_group(group))
 
 
 def load_plugin(group: str, name: str) -> Any:
     """Import a plug-in by its registered name, or an unregistered one as `module:attribute`."""
     if ":" in name:
         entry = metadata.EntryPoint(name, name, f"dhve.{group}")
-    elif name in plugin_names(group):
-        entry = _installed().select(group=f"dhve.{group}")[name]
+    elif name in (entries := _in_group(group)):
+        entry = entries[name]
     else:
         kind = group.replace("ies", "y").removesuffix("s").replace("_", " ")
         raise InputError(unknown_name(kind, name, plugin_names(group)))
