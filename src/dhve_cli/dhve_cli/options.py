@@ -49,3 +49,6 @@ JsonFile = Annotated[
         callback=_check_writable,
     ),
 ]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", help="Processes to use; one for each core if unset.")
+]

@@ -133,11 +133,19 @@ class Page:
 
     @contextlib.contextmanager
     def figure(
-        self, caption: str, rows: int = 1, columns: int = 1, height_in: float = 2.8, **subplots: Any
+        self,
+        caption: str,
+        rows: int = 1,
+        columns: int = 1,
+        height_in: float = 2.8,
+        *,
+        copy_to: Path | None = None,
+        **subplots: Any,
     ) -> Iterator[list[Any]]:
         """Yield a flat list of matplotlib axes to draw on, each row `height_in` high.
 
         Axes with labelled lines get a legend. `subplots` goes to `Figure.subplots`, as `sharex`.
+        `copy_to` names a PNG file that gets the picture too.
         """
         import matplotlib as mpl
         from cycler import cycler
@@ -152,11 +160,18 @@ class Page:
                     axes.legend()
             image = io.BytesIO()
             figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+        if copy_to:
+            with replacing(copy_to) as file:
+                file.buffer.write(image.getvalue())
         source = base64.b64encode(image.getvalue()).decode()
         self._parts += [
             f'<figure><img alt="{html.escape(caption)}" src="data:image/png;base64,{source}">',
             _tag("figcaption", caption) + "</figure>",
         ]
+
+    def include(self, other: "Page") -> None:
+        """Add another page's content, without its title."""
+        self._parts += other._parts[3:]
 
     def html(self) -> str:
         """Return the whole page."""

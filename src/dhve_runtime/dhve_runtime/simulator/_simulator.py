@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 from dhve_core.errors import InputError, unknown_name
@@ -111,12 +111,17 @@ class Simulator:
         self, topic: str, message: type[_Message], capacity: int = 100_000, **options: Any
     ) -> Tap[_Message]:
         """Collect a topic's messages from now on; `options` are those of `Node.tap`."""
+        with self.observer() as observer:
+            return observer.tap(topic, message, capacity=capacity, **{"depth": 64, **options})
+
+    @contextlib.contextmanager
+    def observer(self) -> Iterator[Node[Any]]:
+        """Yield an empty node. The stages that it is given run last in every tick from then on."""
         place = Place("observer", self._side("local"), rate_hz=self._rate_hz)
         observer = _Observer(Parameters(), place)
-        tap = observer.tap(topic, message, capacity=capacity, **{"depth": 64, **options})
+        yield observer
         self._observers.append(self._assemble([observer], self._rate_hz, "local"))
         self._connect()
-        return tap
 
     def tune(self, node: str, changes: Mapping[str, Any]) -> None:
         """Change a node's tunable parameters."""

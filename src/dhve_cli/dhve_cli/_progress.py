@@ -1,0 +1,40 @@
+"""How many of a long command's runs are done, on standard error."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+_REDRAW_S, _LINE_PERIOD_S = 0.1, 10.0
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of runs done and in all: a bar on a terminal, a line at a time elsewhere."""
+    console = Console(stderr=True)
+    columns = ("runs", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
+    # Drawn by hand: a refresh thread would be unsafe when the workers are forked.
+    bar = Progress(*columns, console=console, auto_refresh=False, redirect_stdout=False)
+    period_s = _REDRAW_S if console.is_terminal else _LINE_PERIOD_S
+    shown_at = -period_s
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at < period_s and done < total:
+            return
+        shown_at = time.monotonic()
+        if not console.is_terminal:
+            console.print(f"{done}/{total} runs", highlight=False)
+            return
+        if not bar.task_ids:
+            bar.add_task("", total=total, completed=done)
+            bar.start()
+        bar.update(bar.task_ids[0], completed=done, refresh=True)
+
+    try:
+        yield show
+    finally:
+        if bar.task_ids:
+            bar.stop()

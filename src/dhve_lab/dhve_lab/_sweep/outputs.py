@@ -1,0 +1,143 @@
+"""A sweep's CSV files and plots. Runs are streamed from the journal, and never all in memory."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from dhve_core.writing import write_csv
+from dhve_lab._estimates import Estimate
+from dhve_lab._sweep.grid import Grid, as_number
+from dhve_lab.pages import COLOURS, Page, plain
+
+Entries = Callable[[], Iterator[dict[str, Any]]]
+
+_USUAL_PLOTS = (
+    "coherency_rms_mm",
+    "drag_ns_per_m",
+    "tracking_rms_mm",
+    "users.user1.updates_per_s",
+    "users.user1.position_error_rms_mm",
+    "users.user1.force_rms_n",
+    "users.user1.force_rate_rms_n_per_s",
+    "users.user1.force_step_max_n",
+)
+_MOST_MARKED = 30
+
+
+def _cell(text: str) -> float | str:
+    """Return a number as one, so that a negative one is not taken for a formula."""
+    if (number := as_number(text)) is None:
+        return text
+    return int(text) if text.lstrip("+-").isdigit() else number
+
+
+def matching(wanted: str, figures: Sequence[str]) -> list[str]:
+    """Return the figures with this dotted name, or with it as their end."""
+    return [name for name in figures if f".{name}".endswith(f".{wanted}")]
+
+
+def write_results(path: Path, grid: Grid, entries: Entries) -> list[str]:
+    """Write a row for each run, and return the names of the figures."""
+    figures = list({name: None for entry in entries() for name in entry["figures"]})
+    arguments = [*grid.axes, "seed"]
+    rows = (
+        [
+            *(_cell(entry["arguments"][name]) for name in arguments),
+            *map(entry["figures"].get, figures),
+            entry["error"],
+        ]
+        for entry in entries()
+    )
+    write_csv(path, [*arguments, *figures, "error"], rows)
+    return figures
+
+
+def _estimates(entries: Entries, by: Sequence[str], figures: Sequence[str]) -> dict[Any, Estimate]:
+    """Return an estimate for each figure and combination of the arguments `by`."""
+    found: dict[Any, Estimate] = defaultdict(Estimate)
+    for entry in entries():
+        for name in figures:
+            if isinstance(value := entry["figures"].get(name), int | float):
+                found[name, *(entry["arguments"][each] for each in by)].add(value)
+    return found
+
+
+def _choose_axes(grid: Grid) -> tuple[str, list[str], list[str]]:
+    """Return the argument along x, those that get a line for each value, and the pooled rest."""
+    if not grid.varied:
+        return "seed", [], []
+
+    def fitness(name: str) -> tuple[bool, int]:
+        return all(as_number(v) is not None for v in grid.axes[name]), len(grid.axes[name])
+
+    along, lines, by_line, pooled = max(grid.varied, key=fitness), 1, [], []
+    for name in grid.varied:
+        if name != along and lines * len(grid.axes[name]) <= 3 * len(COLOURS):
+            lines *= len(grid.axes[name])
+            by_line.append(name)
+        elif name != along:
+            pooled.append(name)
+    return along, by_line, pooled
+
+
+def _draw(axes: Any, values: list[str], lines: dict[str, dict[str, Estimate]], join: bool) -> None:
+    numeric = all(as_number(value) is not None for value in values)
+    places = {value: float(value) if numeric else at for at, value in enumerate(values)}
+    for index, (label, points) in enumerate(lines.items()):
+        order = sorted(points, key=places.__getitem__)
+        shift = 0.0 if numeric else 0.4 * ((index + 0.5) / len(lines) - 0.5)
+        family, joined = index // len(COLOURS), numeric and join
+        marker = "os^"[family] if len(order) <= _MOST_MARKED or not joined else ""
+        axes.errorbar(
+            [places[value] + shift for value in order],
+            [points[value].mean for value in order],
+            [points[value].margin for value in order],
+            fmt=marker + (("-", "--", ":")[family] if joined else ""),
+            label=plain(label),
+        )
+    if not numeric:
+        axes.set_xticks(range(len(values)), [plain(value[-30:]) for value in values])
+        axes.set_xlim(-0.5, len(values) - 0.5)
+    if any(lines):
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + (len(lines) > 12))
+
+
+def write_report(
+    folder: Path, title: str, grid: Grid, entries: Entries, figures: list[str], plots: Sequence[str]
+) -> None:
+    """Write `means.csv`, `report.html` and a PNG file for each plotted figure."""
+    chosen = [name for wanted in plots for name in matching(wanted, figures)]
+    chosen = list(dict.fromkeys(chosen or [n for n in _USUAL_PLOTS if n in figures] or figures[:8]))
+    means = (
+        [*map(_cell, values), name, e.count, e.mean, e.deviation, *(e.interval or (None, None))]
+        for (name, *values), e in _estimates(entries, grid.varied, chosen).items()
+    )
+    header = [*grid.varied, "figure", "runs", "mean", "sd", "interval_low", "interval_high"]
+    write_csv(folder / "means.csv", header, means)
+
+    along, by_line, pooled = _choose_axes(grid)
+    values = {**grid.axes, "seed": grid.seeds}
+    page = Page(title)
+    page.table(["Argument", "Values"], [(name, _listed(each)) for name, each in values.items()])
+    if failed := sum(bool(entry["error"]) for entry in entries()):
+        page.text(f"{failed} runs failed and are left out here; results.csv says why.")
+    over = " and ".join([*pooled, "seeds"])
+    for name in chosen:
+        lines: dict[str, dict[str, Estimate]] = defaultdict(dict)
+        for (_, x, *others), estimate in _estimates(entries, [along, *by_line], [name]).items():
+            label = ", ".join(f"{n}={v[-30:]}" for n, v in zip(by_line, others, strict=True))
+            lines[label][x] = estimate
+        what = f"mean and 95% interval over {over}" if grid.varied else "each run"
+        picture = folder / "plots" / (re.sub(r"[^\w.]", "_", name) + ".png")
+        with page.figure(f"{name}: {what}", height_in=3.2, copy_to=picture) as (axes,):
+            _draw(axes, values[along], lines, join=bool(grid.varied))
+            axes.set(xlabel=plain(along), title=plain(name))
+    page.write(folder / "report.html")
+
+
+def _listed(values: list[str]) -> str:
+    if len(values) <= _MOST_MARKED:
+        return ", ".join(values)
+    return f"{', '.join(values[:3])}, …, {values[-1]} ({len(values)} values)"

@@ -1,0 +1,133 @@
+"""Run a grid on all cores, keeping each run as it finishes."""
+
+import contextlib
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from dhve_bringup.preparing import prepare
+from dhve_core.errors import InputError, unknown_name
+from dhve_core.figures import flattened
+from dhve_lab._simulation import Argument, check_duration, planned, simulate
+from dhve_lab._sweep.grid import Grid
+from dhve_lab._sweep.journal import open_journal
+from dhve_lab._sweep.outputs import matching, write_report, write_results
+from dhve_lab._workers import Progress, count_workers, in_parallel
+
+# Each of these would have many runs at once take one folder, port or sound card.
+_ONE_AT_A_TIME = ("record", "viewer", "sound")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What `sweep` returns."""
+
+    results: Path
+    """The CSV file with a row for each run."""
+    report: Path
+    runs: int
+    reused: int
+    """Runs that an earlier call had finished."""
+    failed: int
+    """Runs with a message in the column `error`, and no figures."""
+    wall_s: float
+
+
+def _figures_of(topology: str, arguments: dict[str, str], duration_s: float) -> dict[str, Any]:
+    try:
+        summary = flattened(simulate(topology, arguments, duration_s=duration_s).summary)
+    except Exception as error:  # One combination must not cost the others.
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        return {"figures": {}, "error": f"{kind}{error}"}
+    figures = json.loads(json.dumps(summary, default=lambda figure: figure.tolist()))
+    return {"figures": {k: v for k, v in figures.items() if not isinstance(v, list)}, "error": ""}
+
+
+def _file_digests(grid: Grid) -> dict[str, str]:
+    """Return a digest for each value that names a file, so that an edit is not overlooked."""
+    digests = {}
+    for value in (value for values in grid.axes.values() for value in values):
+        if os.path.isfile(path := os.path.expanduser(value)):
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                digests[value] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return digests
+
+
+def _check(topology: str, grid: Grid) -> None:
+    """Refuse a bad value before the first run. This also compiles, once for all workers."""
+    for name in _ONE_AT_A_TIME:
+        if set(grid.axes.get(name, ())) - {"", "none"}:
+            raise InputError(f"a sweep cannot take {name}; use it on one run, with dhve sim or run")
+    for arguments in grid.probes():
+        with planned(topology, arguments) as plan:
+            prepare(plan, live=False)
+
+
+def sweep(
+    topology: str,
+    grid: Mapping[str, Argument | Iterable[Argument]],
+    out: str | os.PathLike[str],
+    *,
+    seeds: int | Iterable[int] | None = None,
+    duration_s: float = 10.0,
+    plots: Sequence[str] = (),
+    jobs: int | None = None,
+    fresh: bool = False,
+    progress: Progress | None = None,
+) -> Sweep:
+    """Simulate every combination of the grid's values with each seed, and write into `out`.
+
+    An entry of `grid` is a list of values, or one value for all runs. `seeds` is how many, or
+    which. Runs that `out` already holds are not made again, unless `fresh`. `plots` are summary
+    keys, dotted or by their last part.
+    """
+    began, folder, workers = time.perf_counter(), Path(out).expanduser(), count_workers(jobs)
+    check_duration(duration_s)
+    cases = Grid(grid, seeds)
+    _check(topology, cases)
+    digests = _file_digests(cases)
+
+    def inputs() -> Iterator[dict[str, Any]]:
+        for arguments in cases.runs():
+            yield {
+                "topology": topology,
+                "duration_s": float(duration_s),
+                "arguments": arguments,
+                "files": {v: digests[v] for v in arguments.values() if v in digests},
+            }
+
+    with open_journal(folder / "runs.jsonl") as journal:
+
+        def entries() -> Iterator[dict[str, Any]]:
+            return filter(None, map(journal.find, inputs()))
+
+        def is_due(run: dict[str, Any]) -> bool:
+            return fresh or (entry := journal.find(run)) is None or bool(entry["error"])
+
+        done = reused = cases.size - sum(map(is_due, inputs()))
+        failed, show = 0, progress or (lambda _done, _total: None)
+        show(done, cases.size)
+        works = (
+            (run, partial(_figures_of, topology, run["arguments"], duration_s))
+            for run in filter(is_due, inputs())
+        )
+        with contextlib.closing(in_parallel(works, workers)) as finished:
+            for run, outcome in finished:
+                journal.add(run | outcome)
+                done, failed = done + 1, failed + bool(outcome["error"])
+                show(done, cases.size)
+        figures = write_results(folder / "results.csv", cases, entries)
+        title = f"Sweep of {topology}: {cases.size:,} runs of {duration_s:g} s"
+        write_report(folder, title, cases, entries, figures, plots)
+    for wanted in plots:
+        if figures and not matching(wanted, figures):
+            problem = unknown_name("figure", wanted, {n.rpartition(".")[2] for n in figures})
+            raise InputError(f"cannot plot: {problem} (the runs are kept in {folder})")
+    wall_s = time.perf_counter() - began
+    return Sweep(folder / "results.csv", folder / "report.html", cases.size, reused, failed, wall_s)

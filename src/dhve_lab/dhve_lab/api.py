@@ -1,0 +1,24 @@
+"""DHVE from Python: simulate one run, sweep a grid, or reproduce the papers.
+
+from dhve_lab.api import simulate
+
+force = "/user1/servo_cf.wrench.force"
+run = simulate("client_server", scene="pursuit", weber=0.1, variables=[force])
+print(run.summary["users"]["user1"]["updates_per_s"], run[force].shape)
+"""
+
+from dhve_core.errors import InputError, RunError
+from dhve_lab._simulation import Argument, Run, simulate
+from dhve_lab._sweep.grid import parse_values
+from dhve_lab._sweep.running import Sweep, sweep
+
+__all__ = [
+    "Argument",
+    "InputError",
+    "Run",
+    "RunError",
+    "Sweep",
+    "parse_values",
+    "simulate",
+    "sweep",
+]
