@@ -99,19 +99,25 @@ def _buttons(table: TextTable) -> np.ndarray:
     return bits.astype(np.int64)
 
 
-def _hand_trace(table: TextTable, scale: float, columns: str, time_units: str) -> HandTrace:
+def seconds_of(table: TextTable, time_units: str = "") -> np.ndarray:
+    """Return a trace's time column in seconds from its first row, or raise `InputError`."""
     times = _file_times(table)
+    time_units = time_units or table.unit(_time_column(table))
+    if time_units not in _SECONDS:
+        raise InputError(
+            f"{table.path}: the time column does not say its unit; give trace_time_units:=s or ms"
+        )
+    return np.asarray(times * _SECONDS[time_units])
+
+
+def _hand_trace(table: TextTable, scale: float, columns: str, time_units: str) -> HandTrace:
     if (chosen := _position_columns(table, columns)) is None:
         offered = " or ".join(_label(table, each) for each in _triples(table).values())
         raise InputError(
             f"{table.path}: which columns hold the position? "
             f"Give trace_columns:={offered or 'X,Y,Z, by name or by number from 1'}"
         )
-    time_units = time_units or table.unit(_time_column(table))
-    if time_units not in _SECONDS:
-        raise InputError(
-            f"{table.path}: the time column does not say its unit; give trace_time_units:=s or ms"
-        )
+    times = seconds_of(table, time_units)
     with np.errstate(over="ignore", invalid="ignore"):
         positions = np.column_stack(
             [table.numbers(at) * (scale or _METRES.get(table.unit(at), 1.0)) for at in chosen]
@@ -126,7 +132,6 @@ def _hand_trace(table: TextTable, scale: float, columns: str, time_units: str) -
     orientations = _orientations(table)
     upright = np.tile([0.0, 0.0, 0.0, 1.0], (len(table), 1))
     poses = np.hstack([positions, upright if orientations is None else orientations])
-    times = times * _SECONDS[time_units]
     last_at_its_time = np.append(np.diff(times) > 1e-9, True)
     kept = (each[last_at_its_time] for each in (times, poses, _buttons(table)))
     return HandTrace(*kept, has_orientation=orientations is not None)  # type: ignore[misc]

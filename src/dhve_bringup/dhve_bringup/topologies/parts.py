@@ -41,14 +41,16 @@ def count_users(wanted: int | None, arguments: DeviceArguments, scene: Scene) ->
     return wanted or (listed if listed > 1 else max(1, len(scene.users)))
 
 
-def _for_user(name: str, text: str, separator: str, user: int, users: int) -> str:
+def for_user(name: str, text: str, separator: str, user: int, users: int) -> str:
+    """Return one user's entry of an argument that lists one for all, or one each."""
     entries = [entry.strip() for entry in text.split(separator)]
     if len(entries) not in (1, users):
         raise InputError(f"{name} lists {len(entries)} for {users} user(s); give one, or one each")
     return entries[(user - 1) % len(entries)]
 
 
-def _parse_pose(text: str) -> list[float]:
+def parse_pose(text: str) -> list[float]:
+    """Read one entry of `device_pose`."""
     try:
         numbers = [float(word) for word in text.strip("[]()").split(",")]
     except ValueError:
@@ -60,10 +62,10 @@ def _parse_pose(text: str) -> list[float]:
 
 def device_parameters(arguments: DeviceArguments, user: int, users: int) -> dict[str, Any]:
     """Return what the arguments say about one user's driver."""
-    parameters: dict[str, Any] = {"device": _for_user("device", arguments.device, ",", user, users)}
-    if pose := _for_user("device_pose", arguments.device_pose, ";", user, users):
-        parameters["device_pose"] = _parse_pose(pose)
-    if name := _for_user("device_name", arguments.device_name, ",", user, users):
+    parameters: dict[str, Any] = {"device": for_user("device", arguments.device, ",", user, users)}
+    if pose := for_user("device_pose", arguments.device_pose, ";", user, users):
+        parameters["device_pose"] = parse_pose(pose)
+    if name := for_user("device_name", arguments.device_name, ",", user, users):
         parameters["device_name"] = name
     for shared in ("device_options", "standby"):
         if value := getattr(arguments, shared):

@@ -1,0 +1,101 @@
+"""The `grasp_server` node: the one true state of the objects that all users share."""
+
+import zlib
+from typing import Any
+
+from dhve_core.errors import InputError
+from dhve_core.records import Table
+from dhve_render.grasp._server_step import GraspServer, Seat, Tabletop, serve_step
+from dhve_render.grasp.laws import Model
+from dhve_render.grasp.messages import MOST_OBJECTS, SEND_PERIOD_S, GraspBody, HandReport
+from dhve_render.grasp.specs import DATABASE_TOPIC, ENVIRONMENT_TOPIC, Catalogue, Environment
+from dhve_runtime.node import Node
+from dhve_runtime.parameters import Parameters, parameter
+
+_REPORT_DEPTH = 8
+
+
+class GraspServerParameters(Parameters):
+    environment: str = parameter("table", "Its name in the database", tunable=True)
+    users: int = parameter(1, "How many users it listens to", ge=1, le=256)
+
+
+class GraspServerNode(Node[GraspServerParameters]):
+    """Serves nothing until the database has given it the environment."""
+
+    def build(self) -> None:
+        stage = self.stage(rate_hz=1 / SEND_PERIOD_S)
+        seats = [
+            Seat(reports=stage.subscribe(f"/user{user}/link/hand", HandReport, _REPORT_DEPTH))
+            for user in range(1, self.parameters.users + 1)
+        ]
+        self.state = GraspServer(
+            seats=Table.of(Seat, seats),
+            out=stage.publish("/dhve/objects", GraspBody, MOST_OBJECTS),
+            writer=self.stream_writer(0),
+        )
+        self.environment: Environment | None = None
+        self._catalogue: Catalogue | None = None
+        self._problem = ""
+        self._resets = 0
+        stage.run(serve_step, self.state)
+        self.want(DATABASE_TOPIC, self._take_database)
+        self.serve("/dhve/reset", "std_srvs/srv/Trigger", self._reset)
+
+    def tune(self) -> None:
+        """Take up the environment. If only its feel has changed, the objects stay as they are."""
+        if not self._catalogue:
+            return
+        earlier, new = self.environment, self._catalogue.environment(self.parameters.environment)
+        self.environment, self._problem = new, ""
+        if earlier and earlier.layout == new.layout:
+            self.state.top.models = Table.of(Model, [item.model() for item in new.items])
+        else:
+            self._put_back(new)
+        self.offer(ENVIRONMENT_TOPIC, new.model_dump_json().encode())
+
+    def _take_database(self, document: bytes) -> None:
+        try:
+            self._catalogue = Catalogue.from_bytes(document)
+            self.tune()
+        except InputError as error:
+            self._problem = str(error)
+
+    def _put_back(self, environment: Environment) -> None:
+        self._resets += 1
+        generation = zlib.crc32(f"{self.place.epoch}/{self._resets}".encode())
+        models, layout = [item.model() for item in environment.items], environment.layout
+        bodies = [
+            GraspBody(layout=layout, generation=generation, body=index, pose=model.home)
+            for index, model in enumerate(models)
+        ]
+        self.state.top = Tabletop(
+            layout=layout,
+            generation=generation,
+            models=Table.of(Model, models),
+            bodies=Table.of(GraspBody, bodies),
+            fall_speeds=Table.filled(float, len(models)),
+        )
+
+    def _reset(self, _request: Any) -> dict[str, Any]:
+        if not self.environment:
+            return {"success": False, "message": "no environment yet; start the database"}
+        self._put_back(self.environment)
+        return {"success": True, "message": "the objects are whole and back in their places"}
+
+    def summary(self) -> dict[str, Any]:
+        if not self.environment:
+            return {}
+        depths = [dent.depth for body in self.state.top.bodies for dent in body.dents]
+        return {
+            "dents": len(depths),
+            "dent_depth_max_mm": 1e3 * max(depths, default=0.0),
+            "lifted_mm": 1e3 * self.state.top.lifted,
+        }
+
+    def diagnostics(self) -> dict[str, Any]:
+        name = self.environment.name if self.environment else "none yet"
+        return {"environment": name, "refused_reports": self.state.refused}
+
+    def warnings(self) -> list[str]:
+        return [self._problem] if self._problem else []
