@@ -8,17 +8,23 @@ print(run.summary["users"]["user1"]["updates_per_s"], run[force].shape)
 """
 
 from dhve_core.errors import InputError, RunError
+from dhve_lab._papers.running import PAPERS, Reproduction, reproduce
+from dhve_lab._papers.verdicts import Row
 from dhve_lab._simulation import Argument, Run, simulate
 from dhve_lab._sweep.grid import parse_values
 from dhve_lab._sweep.running import Sweep, sweep
 
 __all__ = [
+    "PAPERS",
     "Argument",
     "InputError",
+    "Reproduction",
+    "Row",
     "Run",
     "RunError",
     "Sweep",
     "parse_values",
+    "reproduce",
     "simulate",
     "sweep",
 ]
