@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>dhve_core</exec_depend>
+  <exec_depend>dhve_haptic_driver</exec_depend>
   <exec_depend>dhve_msgs</exec_depend>
   <exec_depend>dhve_haptic_driver</exec_depend>
   <exec_depend>dhve_physics</exec_depend>
@@ -15,6 +16,7 @@
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -87,7 +87,9 @@ class DeviceArguments(Arguments):
 class TraceArguments(Arguments):
     """The recorded motion of `device:=trace`."""
 
-    trace: str | None = parameter(None, "A table of recorded motion, centred on the workspace")
+    trace: str | None = parameter(
+        None, "A bag, or a table of motion that is centred on the workspace"
+    )
     trace_scale: float | None = parameter(None, "Metres per unit of the trace", gt=0.0)
     trace_columns: str | None = parameter(None, "The trace's x, y and z columns, as MP_x,MP_y,MP_z")
     trace_time_units: str | None = parameter(None, "s or ms, unless the column's name says")

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from dhve_bringup.arguments import SceneArguments, TraceArguments
-from dhve_core.errors import InputError
 from dhve_core.tables import read_table
 from dhve_core.yaml_files import read_yaml
 from dhve_haptic_driver.traces import inspect_trace, is_hand_trace
@@ -14,6 +13,7 @@ from dhve_netem.profiles import PRESETS, Profile, describe_profile
 from dhve_physics.mesh_files import MESH_SUFFIXES, describe_mesh
 from dhve_physics.scene import Scene
 from dhve_physics.scene_document import describe_scene
+from dhve_store.bags.reading import Bag, is_bag
 
 
 class _Arguments(TraceArguments, SceneArguments):
@@ -31,14 +31,14 @@ def inspect_file(file: str, given: Mapping[str, Any]) -> dict[str, Any]:
     arguments = _Arguments.checked(given, "inspect")
     path = Path(file).expanduser()
     suffix = path.suffix.lower()
+    if is_bag(path):
+        return Bag(path).describe()
     if suffix in MESH_SUFFIXES:
         return describe_mesh(file, arguments.mesh_units or "")
     if suffix in (".yaml", ".yml"):
         return describe_profile(file) if _is_profile(path) else describe_scene(file)
     if not path.exists() and file.isidentifier():
         return describe_profile(file) if file in PRESETS else describe_scene(file)
-    if path.is_dir():
-        raise InputError(f"{file} is a folder; name a file")
     if not is_hand_trace(read_table(path)):
         return describe_delays(path)
     trace = arguments.trace_scale or 0.0, arguments.trace_columns or ""

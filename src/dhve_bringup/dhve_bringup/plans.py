@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dhve_bringup._recorded_settings import completed
 from dhve_bringup._settings import Settings
 from dhve_bringup.arguments import Arguments
 from dhve_bringup.side_processes import with_side_processes
@@ -58,6 +59,7 @@ def _around_one_scheduler(processes: Sequence[ProcessSpec]) -> Sequence[ProcessS
 def make_plan(topology: str, given: Mapping[str, Any]) -> Plan:
     """Check the arguments, or raise `InputError`. A name with a dot is `node.parameter`."""
     described = load_topology(topology)
+    given = completed(topology, given, described.arguments.model_fields)
     named = {name: value for name, value in given.items() if "." not in name}
     for name in named.keys() - described.arguments.model_fields.keys():
         problem = unknown_name("argument", name, described.arguments.model_fields)

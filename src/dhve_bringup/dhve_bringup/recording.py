@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dhve_bringup._recorded_settings import located
 from dhve_bringup.arguments import Arguments
 from dhve_bringup.topologies.parts import side_process
 from dhve_core.errors import InputError, unknown_name
@@ -61,11 +62,10 @@ def with_recorder(
     nodes = [node for process in processes for node in process.nodes]
     variables = _variables(arguments.variables, [node.full_name for node in nodes])
     description = {
-        "version": 1,
         "topology": topology,
         "seed": arguments.seed,
         "rate_hz": arguments.rate_hz,
-        "arguments": arguments.model_dump(mode="json", exclude_defaults=True),
+        "arguments": located(arguments.model_dump(mode="json", exclude_defaults=True)),
     }
     drivers = [node.namespace.rstrip("/") for node in nodes if node.kind == "driver"]
     given = {

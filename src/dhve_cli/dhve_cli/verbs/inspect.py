@@ -1,4 +1,4 @@
-"""Say how a scene, mesh, hand trace, delay trace or network profile was read.
+"""Say how a scene, mesh, hand trace, delay trace, network profile or bag was read.
 
 Give the arguments that a run would get, such as trace_columns:=MP_x,MP_y,MP_z or mesh_units:=mm,
 to see their effect.

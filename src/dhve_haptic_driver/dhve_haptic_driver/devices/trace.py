@@ -1,8 +1,11 @@
 """`trace`: replays a recorded motion, whatever the force. It rests at the last sample."""
 
+import os
+
 from dhve_core.errors import InputError
 from dhve_core.jit import jit
 from dhve_core.paths import Path, recorded_path, sample_path
+from dhve_core.plugins import load_plugin
 from dhve_core.records import Record
 from dhve_core.tick import Tick
 from dhve_haptic_driver import channels
@@ -37,6 +40,10 @@ class Trace(Device):
         given = setup.parameters
         if not given.trace:
             raise InputError("the device 'trace' has nothing to play; give trace:=FILE")
+        file = os.path.expanduser(given.trace)
+        if os.path.isdir(file) or file.endswith((".mcap", ".db3")):
+            vars(self).update(vars(load_plugin("devices", "bag")(setup)))
+            return
         trace = read_trace(
             given.trace, given.trace_scale, given.trace_columns, given.trace_time_units
         )

@@ -32,6 +32,7 @@ class RecorderParameters(Parameters):
     folder: str = parameter("", "Where the bag is made; it must be new or empty")
     run: str = parameter("", "Marks the bag, so that a restarted recorder may continue it")
     description: str = parameter("{}", "JSON that says what was run")
+    overrides: str = parameter("{}", "JSON of the node parameters that the command line set")
     latched: list[str] = parameter([], "Latched std_msgs/String topics to record")
 
 
@@ -52,6 +53,11 @@ class Recorder(Node[RecorderParameters]):
         if not given.folder:
             raise InputError(f"{self.place.full_name}: folder is not set; give record:=DIR")
         check_folder(Path(given.folder), given.run)
+        try:
+            run = json.loads(given.description) | {"overrides": json.loads(given.overrides)}
+        except (ValueError, TypeError):
+            raise InputError(f"{self.place.full_name}: give description as a JSON object") from None
+        self._description = json.dumps({"version": 1} | run)
         nothing = Block.of([])  # Compiles the kernels before anything runs.
         gather(0, nothing.rows, 0)
         self._bag: BagWriter | None = None
@@ -75,7 +81,7 @@ class Recorder(Node[RecorderParameters]):
             self._bag = BagWriter(Path(given.folder), given.run)
         except OSError as error:
             self._stop(error)
-        self._note(notes.RUN, [notes.string_cdr(given.description)])
+        self._note(notes.RUN, [notes.string_cdr(self._description)])
         address = f"dhve-recorder-{secrets.token_hex(16)}".encode()
         self._listener = handover.new_socket()
         self._listener.bind(b"\0" + address)

@@ -53,10 +53,10 @@ class McapFile:
         self._names: dict[int, str] = {}
         self._types: dict[int, str] = {}
         self._chunks: list[_Chunk] = []
-        self._sound_bytes = 0
+        self._intact_bytes = 0
         with path.open("rb", buffering=0) as file, contextlib.suppress(*_GARBLED):
             self._walk(file)
-        self._chunks = [chunk for chunk in self._chunks if chunk.offset < self._sound_bytes]
+        self._chunks = [chunk for chunk in self._chunks if chunk.offset < self._intact_bytes]
         self.counts = dict.fromkeys(self.topics, 0)
         for chunk in self._chunks:
             for channel, count in chunk.counts.items():
@@ -72,7 +72,7 @@ class McapFile:
             body = at + _PREFIX.size
             if opcode != Opcode.MESSAGE_INDEX:
                 # A chunk counts only once another record shows that its indexes are all there.
-                self._sound_bytes = at
+                self._intact_bytes = at
             if body + length > size:
                 return
             if opcode == Opcode.MESSAGE_INDEX:
@@ -113,10 +113,10 @@ class McapFile:
 
     def mend(self) -> None:
         """Give a file that was cut short an ending, for readers that insist on one."""
-        if not self.whole and self._sound_bytes:
+        if not self.whole and self._intact_bytes:
             with self.path.open("r+b") as file:
-                file.truncate(self._sound_bytes)
-                file.seek(self._sound_bytes)
+                file.truncate(self._intact_bytes)
+                file.seek(self._intact_bytes)
                 file.write(BARE_ENDING)
 
     def blocks(self, wanted: Mapping[str, int], start_ns: int) -> Iterator[Block]:

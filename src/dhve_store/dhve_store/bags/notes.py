@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dhve_store.bags.blocks import Topic
 
@@ -40,3 +40,28 @@ def document_cdr(document: bytes) -> Iterator[bytes]:
     for index, start in enumerate(starts):
         data = document[start : start + _CHUNK_BYTES]
         yield head + struct.pack("<III", index, len(starts), len(data)) + data
+
+
+def _number(cdr: bytes, at: int) -> int:
+    return int.from_bytes(cdr[at : at + 4], "little" if cdr[1:2] == b"\1" else "big")
+
+
+def string_in(cdr: bytes) -> str:
+    """Return the string that a message starts with."""
+    return cdr[8 : 7 + _number(cdr, 4)].decode(errors="replace")
+
+
+def joined(chunks: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    """Yield the documents that timed `DocumentChunk`s complete, each at the time of its last."""
+    collecting, delivered = "", ""
+    parts: dict[int, bytes] = {}
+    for time_ns, cdr in chunks:
+        digest, at = string_in(cdr), 8 + -(-_number(cdr, 4) // 4) * 4
+        if digest != collecting:
+            collecting, parts = digest, {}
+        parts[_number(cdr, at)] = cdr[at + 12 : at + 12 + _number(cdr, at + 8)]
+        if digest != delivered and len(parts) == _number(cdr, at + 4):
+            document = b"".join(data for _, data in sorted(parts.items()))
+            if hashlib.sha256(document).hexdigest() == digest:
+                delivered = digest
+                yield time_ns, document

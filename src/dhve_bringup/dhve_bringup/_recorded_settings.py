@@ -1,0 +1,64 @@
+"""A run that is driven from a bag takes the settings that it is not given from that bag."""
+
+import json
+import logging
+import os
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+# What concerns this machine, the outputs and the devices is never taken over.
+_OWN = re.compile(
+    r"record|variables|viewer|sound.*|trace.*|device(_name|_options)?|standby"
+    r"|user|server|peers|listen|port"
+    r"|(.*\.)?(viewer|markers|sampler|rviz|recorder|scribe|sound|executor)\.\w+"
+    r"|.*\.(trace.*|device(_name|_options)?|standby)"
+)
+_PLUG_IN = re.compile(r"[\w.]+:[\w.]+")
+_REPLACED_TOGETHER = {
+    "scene": ("mesh", "mesh_units", "device_pose"),
+    "mesh": ("scene", "mesh_units", "device_pose"),
+    "network": ("delay_ms", "jitter_ms", "loss"),
+}
+_FILES = ("scene", "mesh", "network", "config")
+
+
+def located(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return arguments whose files can be found from any folder."""
+    paths = {name: os.path.expanduser(arguments[name]) for name in _FILES if name in arguments}
+    return {**arguments, **{n: os.path.abspath(p) for n, p in paths.items() if os.path.isfile(p)}}
+
+
+def _recorded(topology: str, given: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
+    trace = Path(str(given.get("trace") or "-")).expanduser()
+    if "trace" not in known or not (os.path.isdir(trace) or trace.suffix == ".mcap"):
+        return {}
+    from dhve_store.bags.reading import Bag
+
+    run = Bag(trace).run
+    devices = [name.strip() for name in str(given.get("device", "sim")).split(",")]
+    recorded = {name: v for name, v in run.get("arguments", {}).items() if name in known}
+    # Node parameters include force limits, which a bag must not set for a real device.
+    if topology == run.get("topology") and {*devices} <= {"trace", "sim"}:
+        recorded |= run.get("overrides", {})
+    else:
+        recorded.pop("config", None)
+    replaced = {each for name in given for each in (name, *_REPLACED_TOGETHER.get(name, ()))}
+    replaced |= {"users"} if len(devices) > 1 else set()
+    return {
+        name: value
+        for name, value in recorded.items()
+        if not (name in replaced or _OWN.fullmatch(name) or _PLUG_IN.fullmatch(str(value)))
+    }
+
+
+def completed(topology: str, given: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """Add a traced bag's settings, and tell a recorder of the node parameters that are given."""
+    if taken := _recorded(topology, given, known):
+        words = " ".join(f"{name}:={value}" for name, value in taken.items())
+        logging.getLogger("dhve").info("as recorded: %s", words)
+    whole = {**taken, **given}
+    if whole.get("record") and (dotted := {k: v for k, v in whole.items() if "." in k}):
+        whole["recorder.overrides"] = json.dumps(dotted, default=str)
+    return whole

@@ -1,0 +1,47 @@
+"""The plan of `dhve replay`: a player, and a viewer beside it."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from dhve_bringup._settings import Settings
+from dhve_bringup.arguments import Arguments
+from dhve_bringup.plans import Plan
+from dhve_bringup.topologies.parts import side_process
+from dhve_bringup.viewing import VIEWER_RATE_HZ, viewer_nodes
+from dhve_core.errors import InputError, unknown_name
+from dhve_runtime.graph import NodeSpec, ProcessSpec
+from dhve_store.bags.reading import Bag
+from dhve_viz.panel import Panel
+
+_ARGUMENTS = ("viewer", "config")
+_CONTROLS = "dhve_bringup._replay_controls:ReplayControls"
+
+
+def _viewer(bag: Bag, viewer: str) -> list[NodeSpec]:
+    local = [user for user in bag.users if bag.counts[f"/user{user}/measured_cp"]]
+    users = local or bag.users
+    topology = str(bag.run.get("topology"))
+    markers, *others = viewer_nodes(viewer, users, Panel(sections=(_CONTROLS,)), topology)
+    # A server knows its users by what crosses the link.
+    heard = {f"/user{user}/touch": f"/user{user}/link/up" for user in users if not local}
+    return [replace(markers, remappings=heard), *others]
+
+
+def replay_plan(bag: Bag, player: Mapping[str, Any], given: Mapping[str, Any]) -> Plan:
+    """Plan a replay from the `player` node's parameters and `name:=value` arguments."""
+    named = {name: value for name, value in given.items() if "." not in name}
+    for name in named.keys() - set(_ARGUMENTS):
+        raise InputError(f"replay: {unknown_name('argument', name, _ARGUMENTS)}")
+    arguments = Arguments.checked({"viewer": "web" if bag.users else "none", **named}, "replay")
+    if not bag.users:
+        logging.getLogger("dhve").warning("%s has no DHVE streams, so there is no view", bag.path)
+    node = NodeSpec("player", "player", "/dhve", {"bag": str(bag.path), **player})
+    processes = [ProcessSpec("replay", [node], VIEWER_RATE_HZ, realtime=False)]
+    if bag.users and arguments.viewer != "none":
+        nodes = _viewer(bag, str(arguments.viewer))
+        processes.append(side_process("viewer", nodes, VIEWER_RATE_HZ, processes))
+    settings = Settings(arguments.config, {k: v for k, v in given.items() if k not in named})
+    settings.check_names(processes)
+    return Plan("replay", arguments, settings.applied(processes))

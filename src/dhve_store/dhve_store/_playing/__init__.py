@@ -1,0 +1,1 @@
+"""Play a bag: onto its topics, or as a device."""

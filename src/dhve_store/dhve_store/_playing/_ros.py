@@ -1,0 +1,32 @@
+"""The player's use of rclpy."""
+
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from std_msgs.msg import String
+
+from dhve_runtime.cdr import interface_class
+from dhve_store.bags.blocks import Topic
+
+_MOST_DEPTH = 5000
+
+
+def publisher(ros_node: Any, topic: Topic) -> Any:
+    qos = QoSProfile(
+        depth=min(max(topic.depth, 1), _MOST_DEPTH),
+        reliability=ReliabilityPolicy.RELIABLE if topic.reliable else ReliabilityPolicy.BEST_EFFORT,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE,
+    )
+    return ros_node.create_publisher(interface_class(topic.ros_type), topic.name, qos)
+
+
+def live_device(ros_node: Any, own: set[str]) -> str:
+    """Return a device's topic that someone else publishes, or nothing."""
+    for name, _ in ros_node.get_topic_names_and_types():
+        if name.endswith("/measured_cp") and ros_node.count_publishers(name) > (name in own):
+            return str(name)
+    return ""
+
+
+def string(text: str) -> Any:
+    return String(data=text)
