@@ -29,13 +29,16 @@ def chromium():
 
 
 class Tab:
-    def __init__(self, browser, url, window=WINDOW):
+    def __init__(self, browser, url, window=WINDOW, sharpness=0.4):
         self.page = browser.new_page(viewport=window)
         self.page.set_default_timeout(120_000)
         self.requests, self.errors = [], []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
-        self.page.goto(url)
+        self.page.on("websocket", lambda socket: self.requests.append(socket.url))
+        self.page.goto(f"{url}?fixedDpr={sharpness}")
+        # viser's note about software rendering would cover the scene.
+        self.page.add_style_tag(content=".mantine-Notifications-root {display: none}")
 
     def shows(self, text):
         return self.page.get_by_text(text).count() > 0

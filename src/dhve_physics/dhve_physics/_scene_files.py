@@ -24,7 +24,7 @@ class _Include(Part):
         return {"scene": given} if isinstance(given, str) else given
 
 
-class _SceneFile(Scene):
+class SceneFile(Scene):
     include: tuple[_Include, ...] = ()
 
     @pydantic.field_validator("include", mode="before")
@@ -34,11 +34,11 @@ class _SceneFile(Scene):
 
 
 def read_scene(name_or_path: str) -> Scene:
-    path = _locate(name_or_path, Path())
-    return _read(path, Includes().entering(path))
+    path = locate(name_or_path, Path())
+    return scene_in(read_yaml(path), path, Includes().entering(path))
 
 
-def _locate(name_or_path: str, folder: Path) -> Path:
+def locate(name_or_path: str, folder: Path) -> Path:
     shipped = shipped_scenes()
     if name_or_path in shipped:
         return shipped[name_or_path]
@@ -47,20 +47,19 @@ def _locate(name_or_path: str, folder: Path) -> Path:
     return find_file(name_or_path, folder)
 
 
-def _read(path: Path, includes: Includes) -> Scene:
-    file = read_yaml(path)
+def scene_in(file: YamlFile, path: Path, includes: Includes) -> Scene:
     version = file.data.get("version") if isinstance(file.data, dict) else None
     if isinstance(version, int) and version > VERSION:
         raise file.error(("version",), f"is {version}, but this DHVE reads {VERSION}; update DHVE")
-    own = file.validated(_SceneFile, {"folder": path.parent})
+    own = file.validated(SceneFile, {"folder": path.parent})
     parts = []
     for index, include in enumerate(own.include):
         try:
-            inner = _locate(include.scene, path.parent)
+            inner = locate(include.scene, path.parent)
             inner_includes = includes.entering(inner)
         except InputError as error:
             raise file.error(("include", index), str(error)) from None
-        parts.append(_placed(_read(inner, inner_includes), include))
+        parts.append(_placed(scene_in(read_yaml(inner), inner, inner_includes), include))
     scene = _merged(parts, own, path.stem)
     _check(scene, own, file)
     return scene

@@ -33,7 +33,8 @@ class _Server(viser.ViserServer):
 class Page:
     """What a `Section` is given: viser's `server`, `gui` and `scene`."""
 
-    def __init__(self, host: str, port: int, title: str) -> None:
+    def __init__(self, host: str, port: int, title: str, *, shadows: bool = True) -> None:
+        self.shadows = shadows
         # viser prints its banner on standard output, which is for the figures.
         rich.reconfigure(quiet=True)
         logging.getLogger("websockets").setLevel(logging.CRITICAL)

@@ -2,19 +2,21 @@
 
 import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import viser
 
 from dhve_physics.geometry import Geometry
+from dhve_physics.materials import BumpSpec
+from dhve_physics.scene import BodySpec
+from dhve_viz._web import stage
 from dhve_viz._web.solids import bump_glb, unit_solid
 from dhve_viz.page import Page
 from dhve_viz.scenery import BODIES, Scenery
 from dhve_viz.shapes import Colour, Key, Kind, Quaternion, Shape, Vector
 
 _SOLIDS = (Kind.BOX, Kind.SPHERE, Kind.CYLINDER, Kind.ARROW, Kind.MESH)
-_EYE = np.array([0.75, -2.9, 1.75])
-_FIELD_OF_VIEW = 0.8
 _SHADOWS_UP_TO_FACES = 200_000
 
 
@@ -31,11 +33,11 @@ def _opacity(colour: Colour) -> float | None:
     return None if colour[3] > 0.995 else colour[3]
 
 
-def _substance(shape: Shape) -> tuple[Any, ...]:
-    """Return what cannot be changed in a node that is drawn."""
-    if shape.kind in _SOLIDS:
-        return shape.kind, shape.mesh
-    return shape.kind, shape.text, shape.size, shape.colour
+class _Drawn(NamedTuple):
+    shape: Shape
+    substance: tuple[Any, ...]
+    """What cannot be changed in the node."""
+    node: Any
 
 
 class Canvas:
@@ -45,28 +47,19 @@ class Canvas:
         """`on_body` gets the index and node of each body that is made."""
         self._page, self._on_body = page, on_body
         self.scenery, self.zoom = Scenery(), 1.0
-        self._drawn: dict[Key, tuple[Shape, Any]] = {}
-        self._hidden: dict[Key, tuple[Shape, Any]] = {}
+        self._drawn: dict[Key, _Drawn] = {}
         self._names = itertools.count()
-        page.scene.configure_environment_map(None)
-        page.scene.configure_default_lights(True, cast_shadow=True)
-        page.scene.add_light_hemisphere("/sky", ground_color=(150, 150, 160), intensity=1.3)
-        page.scene.add_light_directional("/fill", intensity=0.5, position=(3.0, -4.0, 1.0))
+        stage.light(page)
         self.change_scene(self.scenery)
 
     def change_scene(self, scenery: Scenery, *, aim: bool = True) -> None:
-        """Remove everything. With `aim`, also fit the camera to the scene."""
-        for _, node in (*self._drawn.values(), *self._hidden.values()):
-            node.remove()
-        self._drawn, self._hidden, self.scenery = {}, {}, scenery
-        if not aim:
-            return
-        self.zoom = 1 / scenery.radius
-        centre, server = np.array(self.on_page(scenery.centre)), self._page.server
-        cameras: list[Any] = [client.camera for client in server.get_clients().values()]
-        for camera in (server.initial_camera, *cameras):
-            camera.position, camera.look_at = centre + 1.25 * _EYE, centre
-            camera.fov = _FIELD_OF_VIEW
+        """With `aim`, remove everything and fit the camera to the scene."""
+        self.scenery = scenery
+        if aim:
+            while self._drawn:
+                self._drawn.popitem()[1].node.remove()
+            self.zoom = 1 / scenery.radius
+            stage.aim_cameras(self._page, self.on_page(scenery.centre))
 
     def on_page(self, point: Vector) -> Vector:
         return point[0] * self.zoom, point[1] * self.zoom, point[2] * self.zoom
@@ -77,21 +70,41 @@ class Canvas:
 
     def show(self, key: Key, shape: Shape | None) -> None:
         """Draw a shape, or with None take it away."""
-        node: Any
-        old, node = self._drawn.pop(key, None) or self._hidden.pop(key, None) or (None, None)
-        if old and not shape and old.kind in _SOLIDS:
+        old = self._drawn.get(key)
+        if old and not shape and old.shape.kind in _SOLIDS:
             # Ghosts and arrows come and go, and a ghost may have a million triangles.
-            node.visible, self._hidden[key] = False, (old, node)
+            old.node.visible = False
             return
-        if old and (not shape or _substance(old) != _substance(shape)):
-            node.remove()
-            old = None
-        if shape and not old:
-            node = self._make(shape)
-        elif shape and old:
-            self._change(node, old, shape)
-        if shape and node:
-            self._drawn[key] = shape, node
+        substance = self._substance(shape) if shape else ()
+        if old and shape and old.substance == substance:
+            self._change(old.node, old.shape, shape)
+            self._drawn[key] = old._replace(shape=shape)
+            return
+        if old:
+            self._drawn.pop(key).node.remove()
+        if shape and (node := self._make(shape)):
+            self._drawn[key] = _Drawn(shape, substance, node)
+
+    def _body(self, shape: Shape) -> BodySpec | None:
+        bodies = self.scenery.scene.bodies
+        return bodies[shape.id] if shape.group == BODIES and 0 <= shape.id < len(bodies) else None
+
+    def _bump(self, body: BodySpec | None) -> tuple[BumpSpec, np.ndarray] | None:
+        document = self.scenery.document
+        if body and body.material in document.height_maps:
+            bump = document.scene.materials[body.material].bump
+            return (bump, document.height_maps[body.material]) if bump else None
+        return None
+
+    def _substance(self, shape: Shape) -> tuple[Any, ...]:
+        body = self._body(shape)
+        if bump := self._bump(body):
+            return shape.kind, shape.mesh, shape.size, shape.colour, bump[0], id(bump[1])
+        if body and body.shape.type == "plane" and not shape.mesh:
+            return "ground", shape
+        if shape.kind in _SOLIDS:
+            return shape.kind, shape.mesh
+        return shape.kind, shape.text, shape.size, shape.colour
 
     def _change(self, node: Any, old: Shape, new: Shape) -> None:
         node.visible = True
@@ -101,7 +114,7 @@ class Canvas:
             node.wxyz = wxyz(new.orientation)
         if new.points != old.points:
             self._change_points(node, new)
-        if new.kind in _SOLIDS and not hasattr(node, "glb_data"):
+        if new.kind in _SOLIDS:
             if new.size != old.size:
                 node.scale = self.on_page(new.size)
             if new.colour != old.colour:
@@ -126,7 +139,7 @@ class Canvas:
         colour, width = rgb(shape.colour), shape.size[0] * self.zoom
         if shape.kind in _SOLIDS:
             node = self._solid(name, shape, pose)
-            if node and shape.group == BODIES:
+            if node and shape.group == BODIES and not isinstance(node, viser.GridHandle):
                 self._on_body(shape.id, node)
             return node
         if shape.kind == Kind.TEXT:
@@ -145,8 +158,14 @@ class Canvas:
         geometry = self.scenery.meshes.get(shape.mesh) if is_mesh else unit_solid(shape.kind)
         if not geometry:
             return None
-        if glb := self._bumped(shape, geometry):
+        body = self._body(shape)
+        if bump := self._bump(body):
+            sized = Geometry(geometry.vertices * shape.size, geometry.faces)
+            glb = bump_glb(sized, *bump, shape.colour)
             return self._page.scene.add_glb(name, glb, scale=self.zoom, **pose)
+        if body and body.shape.type == "plane" and not is_mesh:
+            pose["position"], reach = self.on_page(body.position), shape.size[0] * self.zoom
+            return stage.add_ground(self._page, name, self.zoom, rgb(shape.colour), reach, **pose)
         faces = len(geometry.faces)
         return self._page.scene.add_mesh_simple(
             name,
@@ -160,16 +179,6 @@ class Canvas:
             cast_shadow=shape.colour[3] > 0.5 and faces <= _SHADOWS_UP_TO_FACES,
             **pose,
         )
-
-    def _bumped(self, shape: Shape, geometry: Geometry) -> bytes | None:
-        scene = self.scenery.scene
-        if shape.group != BODIES or not 0 <= shape.id < len(scene.bodies):
-            return None
-        material = scene.bodies[shape.id].material
-        if not (bump := scene.all_materials[material].bump):
-            return None
-        sized = Geometry(geometry.vertices * shape.size, geometry.faces)
-        return bump_glb(sized, bump, self.scenery.document.height_maps[material], shape.colour)
 
 
 def _soup(points: np.ndarray) -> np.ndarray:

@@ -30,6 +30,7 @@ class ViewerParameters(Parameters):
     )
     port: int = parameter(0, "The page's port; 0 for 8080 or the next free one", ge=0, le=65535)
     panel: str = parameter("{}", "JSON of the seats and controls, from the topology")
+    shadows: bool = parameter(True, "Off suits a browser without a graphics card")
     pace: bool = parameter(True, "In simulated time, hold the run to the wall clock")
 
 
@@ -72,7 +73,7 @@ class ViewerNode(Node[ViewerParameters]):
         from dhve_viz.page import Page
 
         self._ros = _ros
-        page = Page(given.host, given.port, "DHVE")
+        page = Page(given.host, given.port, "DHVE", shadows=given.shadows)
         self._session = Session(page, self._panel, self.place.side, self._send)
         with page.gui.add_folder(None, order=1.5):
             for section in self._sections:

@@ -1,0 +1,52 @@
+"""The top of the previewer's panel: which file it shows, and what is wrong in it."""
+
+import re
+from collections.abc import Iterator
+
+from dhve_physics.scene_draft import SceneDraft
+from dhve_viz.page import ALARM, HEADING, QUIET, Page, paragraph
+
+_PLACE = re.compile(r"(.+?), line (\d+): (.*)", re.DOTALL)
+_LINES_AROUND, _LONGEST_LINE = 2, 200
+_CODE = "font-family:monospace;font-size:0.72em;white-space:pre-wrap;padding-block:0"
+
+
+def _excerpt(path: str, line: int) -> Iterator[str]:
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            lines = [text.rstrip()[:_LONGEST_LINE] for text in file]
+    except (OSError, ValueError):
+        return
+    for number in range(max(line - _LINES_AROUND, 1), min(line + _LINES_AROUND, len(lines)) + 1):
+        ground = "#fbdcd9" if number == line else "#f3f4f6"
+        yield paragraph(f"{number:>3} {lines[number - 1]}", f"{_CODE};background:{ground}")
+
+
+class Notice:
+    def __init__(self, page: Page, draft: SceneDraft) -> None:
+        self._draft = draft
+        self._html = page.gui.add_html("")
+
+    def show(self, *problem: str) -> None:
+        draft = self._draft
+        state = "as on disk"
+        if draft.edits:
+            state = f"{len(draft.edits)} unsaved"
+        if draft.is_shipped:
+            state += "; saving makes a copy in the current folder"
+        body = problem or [paragraph(draft.scene.description)]
+        parts = [
+            paragraph(draft.scene.name, HEADING),
+            paragraph(f"{draft.path.name}: {state}", QUIET),
+        ]
+        self._html.content = f'<div style="padding-bottom:0.5em">{"".join([*parts, *body])}</div>'
+
+    def show_error(self, error: str, refusal: str | None) -> None:
+        """Show a mistake in a file with its lines, or after `refusal` why an edit was not made."""
+        place = _PLACE.fullmatch(error)
+        if refusal:
+            self.show(paragraph(f"{refusal}: {place[3] if place else error}", ALARM))
+        else:
+            self.show(
+                paragraph(error, ALARM), *(_excerpt(place[1], int(place[2])) if place else ())
+            )

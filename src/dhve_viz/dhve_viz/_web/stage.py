@@ -1,0 +1,53 @@
+"""Lights, camera and the ground. The page's unit is the scene's radius."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from dhve_viz.page import Page
+
+_EYE = np.array([0.8, -4.0, 2.5])
+_FIELD_OF_VIEW = 0.62
+_GROUND_RADII = 5.0
+
+
+def light(page: Page) -> None:
+    scene = page.scene
+    scene.configure_environment_map(None)
+    scene.configure_default_lights(False, cast_shadow=False)
+    scene.add_light_ambient("/ambient", intensity=1.1)
+    scene.add_light_directional(
+        "/key", intensity=2.6, position=(-1.0, -1.6, 3.0), cast_shadow=page.shadows
+    )
+    scene.add_light_directional("/fill", intensity=0.5, position=(3.0, -1.0, 0.5))
+
+
+def aim_cameras(page: Page, centre: Any) -> None:
+    cameras: list[Any] = [client.camera for client in page.server.get_clients().values()]
+    for camera in (page.server.initial_camera, *cameras):
+        camera.position, camera.look_at = np.add(centre, _EYE), centre
+        camera.fov = _FIELD_OF_VIEW
+
+
+def add_ground(page: Page, name: str, zoom: float, colour: Any, reach: float, **pose: Any) -> Any:
+    """Draw a plane as a grid of a round size, which fades out `reach` or more from its origin."""
+    cell = zoom * 10 ** round(math.log10(0.15 / zoom))
+    reach = max(reach, _GROUND_RADII)
+    return page.scene.add_grid(
+        name,
+        2 * reach,
+        2 * reach,
+        cell_size=cell,
+        section_size=5 * cell,
+        cell_color=tuple(int(0.88 * part) for part in colour),
+        section_color=tuple(int(0.72 * part) for part in colour),
+        cell_thickness=0.7,
+        section_thickness=1.0,
+        fade_from="origin",
+        fade_distance=reach,
+        plane_color=colour,
+        plane_opacity=0.6,
+        shadow_opacity=0.22,
+        **pose,
+    )
