@@ -27,6 +27,7 @@ from dhve_runtime.node import Node, Place
 from dhve_runtime.realtime._ticker import Ticker
 
 _DIAGNOSTICS_PERIOD_S = 1.0
+_LONGEST_WAIT_S = 0.05
 _THREAD_START_NS = 20_000_000
 
 
@@ -187,8 +188,9 @@ class Executor:
     def spin(self, seconds: float) -> None:
         """Serve parameters, services and timers for a while. Raises `RunError` if a step failed."""
         until = time.monotonic() + seconds
-        while (left := until - time.monotonic()) > 0:
-            self._spinner.spin_once(timeout_sec=left)
+        while time.monotonic() < until:
+            # With a timeout that changes, rclpy starts afresh each time, and timers starve topics.
+            self._spinner.spin_once(timeout_sec=min(seconds, _LONGEST_WAIT_S))
         self._ticker.raise_failure()
 
     def summary(self) -> dict[str, Any]:
