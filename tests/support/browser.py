@@ -43,11 +43,13 @@ class Tab:
     def shows(self, text):
         return self.page.get_by_text(text).count() > 0
 
-    def find(self, is_wanted):
+    def find(self, is_wanted, rightmost=False):
         """Return the middle of the scene's pixels for which `is_wanted(r, g, b)` holds."""
         image = np.asarray(Image.open(io.BytesIO(self.page.screenshot())).convert("RGB"), float)
         width = int(self.page.locator("canvas").first.bounding_box()["width"])
         rows, columns = np.nonzero(is_wanted(*image[:, :width].transpose(2, 0, 1)))
+        if rightmost and len(rows):
+            rows, columns = (each[columns > columns.max() - 12] for each in (rows, columns))
         return (np.median(columns), np.median(rows)) if len(rows) > 30 else None
 
     def drag(self, start, by, release=True):

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -42,10 +42,10 @@ def _node(event: Any, events: Iterator[Any]) -> _Node:
             node.members[len(node.members)] = member = _node(first, events)
         node.end = member.end
     if not node.is_block:
-        node.end = first.end_mark.index
+        node.end = cast("Any", first).end_mark.index
     elif isinstance(event, yaml.SequenceStartEvent):
         # Dashes that stand directly under their key are passed by the parser's mark.
-        mark = event.end_mark
+        mark: Any = event.end_mark
         node.column = mark.column - (mark.buffer[mark.pointer] != "-")
     return node
 

@@ -46,6 +46,8 @@ class _AsWritten(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         described = super().model_schema(schema)
+        if "anyOf" in described:
+            described["anyOf"][0]["additionalProperties"] = described.pop("additionalProperties")
         properties = described.get("properties", {})
         for name, text in _field_docs(schema["cls"]).items():
             properties.get(name, {}).setdefault("description", text)

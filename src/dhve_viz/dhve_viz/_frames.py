@@ -6,6 +6,7 @@ from dhve_viz.shapes import Key, Shape
 
 _MOST_CHANGED = 64
 _MOST_REPEATED = 4
+_MOST_DELETED = 256
 _REPEAT_FRAMES, _LONG_REPEAT_FRAMES, _LONG_POINTS = 15, 150, 64
 
 
@@ -15,6 +16,8 @@ class Frames:
     def __init__(self) -> None:
         # In the order that they were last sent.
         self._sent: dict[Key, tuple[Shape, int]] = {}
+        # A reader that fell behind has missed deletions too, so they are repeated as well.
+        self._deleted: dict[Key, int] = {}
         self._frame = 0
 
     def next(self, shapes: Mapping[Key, Shape]) -> tuple[list[Shape], list[Key]]:
@@ -40,4 +43,17 @@ class Frames:
                 chosen.append(drawable)
             elif was_sent and was_sent[0] != shape:
                 gone.append(shape.key)
-        return chosen, gone
+        return chosen, self._with_old_deletion(gone, chosen)
+
+    def _with_old_deletion(self, gone: list[Key], drawn: list[Shape]) -> list[Key]:
+        for shape in drawn:
+            self._deleted.pop(shape.key, None)
+        oldest = next(iter(self._deleted), None)
+        if oldest and oldest not in gone and self._frame - self._deleted[oldest] >= _REPEAT_FRAMES:
+            gone.append(oldest)
+        for key in gone:
+            self._deleted.pop(key, None)
+            self._deleted[key] = self._frame
+        while len(self._deleted) > _MOST_DELETED:
+            del self._deleted[next(iter(self._deleted))]
+        return gone

@@ -16,7 +16,7 @@ from dhve_viz.view import Placement, UserView, View, vector_of
 # Lengths are shares of the scene's radius, so that any scene looks alike.
 _GHOST_APART, _GHOST_TURNED = 0.01, 1e-4
 _ARROW_PER_NEWTON, _LONGEST_ARROW, _ARROW_WIDTH = 0.3, 2.0, 0.035
-_SMALLEST_BALL, _LABEL_HEIGHT, _CONTACT_DOT = 0.025, 0.1, 0.04
+_SMALLEST_BALL, _LABEL_HEIGHT, _CONTACT_DOT = 0.025, 0.1, 0.03
 _FAINTEST_FORCE_N = 0.02
 _MOST_CONTACTS = 128
 

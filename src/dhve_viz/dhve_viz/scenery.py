@@ -15,7 +15,7 @@ from dhve_viz.shapes import Kind, Quaternion, Shape, Vector
 BODIES = "bodies"
 """The group of the bodies' shapes; an id is the body's index in the scene."""
 _SMALLEST_RADIUS = 0.01
-_WORKSPACE_RADIUS = 0.08
+_HALF_WORKSPACE = (0.06, 0.035, 0.04)
 _FLOOR_RADII, _FLOOR_THICKNESS = 2.2, 0.04
 
 
@@ -43,10 +43,11 @@ class Scenery:
         self._mesh_of = {name: hashes[geometry] for name, geometry in shown.items()}
         self.meshes = {name: geometry for geometry, name in hashes.items()}
         """By content hash."""
-        self.centre, self.radius = self._bounds()
+        self.centre, self.half_extents = self._bounds()
+        self.radius = max(math.hypot(*self.half_extents), _SMALLEST_RADIUS)
 
-    def _bounds(self) -> tuple[Vector, float]:
-        """Return a sphere round all that can be touched; planes are endless and do not count."""
+    def _bounds(self) -> tuple[Vector, Vector]:
+        """Return a box round all that can be touched; planes are endless and do not count."""
         corners = []
         for body in self.scene.bodies:
             if body.name in self._mesh_of:
@@ -60,10 +61,11 @@ class Scenery:
         waypoints = self.scene.target.waypoints if self.scene.target else ()
         corners += [np.array(point.position) for point in waypoints if point.position]
         if not corners:
-            return (0.0, 0.0, 0.0), _WORKSPACE_RADIUS
+            return (0.0, 0.0, 0.0), _HALF_WORKSPACE
         low, high = np.min(corners, axis=0), np.max(corners, axis=0)
         x, y, z = ((low + high) / 2).tolist()
-        return (x, y, z), max(math.dist(low, high) / 2, _SMALLEST_RADIUS)
+        wide, deep, high = ((high - low) / 2).tolist()
+        return (x, y, z), (wide, deep, high)
 
     @cached_property
     def bodies(self) -> list[Shape]:

@@ -76,12 +76,13 @@ class Shape(NamedTuple):
         vectors = (self.position, self.size, self.colour, self.orientation, *self.points)
         if not all(math.hypot(*vector) < _FARTHEST for vector in vectors):
             return None
-        if self.kind == Kind.TEXT and not self.text.strip():
+        if self.colour[3] < _SMALLEST or (self.kind == Kind.TEXT and not self.text.strip()):
             return None
         length = math.hypot(*self.orientation)
         x, y, z, w = (part / length for part in self.orientation) if length > 1e-9 else UNTURNED
         wide, deep, high = (max(abs(part), _SMALLEST) for part in self.size)
-        return self._replace(orientation=(x, y, z, w), size=(wide, deep, high))
+        r, g, b, a = (min(max(part, 0.0), 1.0) for part in self.colour)
+        return self._replace(orientation=(x, y, z, w), size=(wide, deep, high), colour=(r, g, b, a))
 
 
 def user_colour(user: int, opacity: float = 1.0) -> Colour:

@@ -59,7 +59,9 @@ class Canvas:
             while self._drawn:
                 self._drawn.popitem()[1].node.remove()
             self.zoom = 1 / scenery.radius
-            stage.aim_cameras(self._page, self.on_page(scenery.centre))
+            stage.aim_cameras(
+                self._page, *map(self.on_page, (scenery.centre, scenery.half_extents))
+            )
 
     def on_page(self, point: Vector) -> Vector:
         return point[0] * self.zoom, point[1] * self.zoom, point[2] * self.zoom
@@ -143,7 +145,9 @@ class Canvas:
                 self._on_body(shape.id, node)
             return node
         if shape.kind == Kind.TEXT:
-            return scene.add_label(name, shape.text, anchor="bottom-center", **pose)
+            return scene.add_label(
+                name, shape.text, anchor="bottom-center", font_screen_scale=1.15, **pose
+            )
         points = self._points(shape)
         if shape.kind == Kind.DOTS:
             style: Any = {"point_shape": "circle", "precision": "float32"}

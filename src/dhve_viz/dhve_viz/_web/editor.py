@@ -41,10 +41,12 @@ class Editor:
         self._form: Any = None
         self._pose_fields: tuple[Any, ...] = ()
         self._dragged = False
-        self._choice = page.gui.add_dropdown("Body", [""], hint="Or click on one", visible=False)
+        self._choice: Any = page.gui.add_dropdown(
+            "Body", [""], hint="Or click on one", visible=False
+        )
         self._choice.on_update(page.later(self._choose))
         self._handles = page.scene.add_transform_controls(
-            "/handles", 90.0, fixed=True, depth_test=False, visible=False
+            "/handles", 120.0, fixed=True, depth_test=False, visible=False
         )
         self._handles.on_update(page.later(self._drag))
 
@@ -55,7 +57,7 @@ class Editor:
         self._choice.options, self._choice.visible = names or [""], bool(names)
         kept = [body for body in scene.bodies if last and body.name == last.name]
         movable = [body for body in scene.bodies if body.movable]
-        self._body = body = next(iter([*kept, *movable, *scene.bodies]), None)
+        self._body = body = next(iter([*kept, *movable, *scene.bodies[::-1]]), None)
         if afresh or not (last and body and last.material == body.material):
             self._make_form()
         self._place_handles()
@@ -140,9 +142,8 @@ class Editor:
                 mass = gui.add_number("Mass, kg", body.mass or 0.0, step=1e-3, hint="0: by density")
                 bind(mass, lambda kilograms: {"mass": kilograms or None})
             bind(gui.add_number("Drag, N·s/m", body.damping, step=0.01), "damping")
-        bind(
-            gui.add_dropdown("Material", list(self._scene.all_materials), body.material), "material"
-        )
+        materials = list(self._scene.all_materials)
+        bind(gui.add_dropdown("Material", materials, initial_value=body.material), "material")
 
     def _material_fields(self, name: str, material: MaterialSpec) -> None:
         gui, bind = self._page.gui, self._binder("materials", name)
@@ -151,8 +152,8 @@ class Editor:
             gui.add_rgb("Colour", rgb(material.colour)),
             lambda parts: {"colour": [*_rounded(np.divide(parts, 255), 3), *opacity]},
         )
-        bind(gui.add_number("Stiffness, N/m", material.stiffness, step=0.1), "stiffness")
-        bind(gui.add_number("Damping, N·s/m", material.damping, step=0.01), "damping")
+        bind(gui.add_number("Stiffness", material.stiffness, step=0.1, hint="N/m"), "stiffness")
+        bind(gui.add_number("Damping", material.damping, step=0.01, hint="N·s/m"), "damping")
         friction = material.friction.static, material.friction.dynamic
         bind(
             gui.add_vector2("Friction", friction, step=0.01, hint="Static, dynamic"),

@@ -13,7 +13,7 @@ from dhve_viz.shapes import user_colour
 
 _WINDOW_S = 20.0
 _MOST_LINES = 6
-_HEIGHT = 84
+_HEIGHT = 72
 _GREYS = ("#2563cd", "#6b7280", "#7c3aed", "#111827")
 
 

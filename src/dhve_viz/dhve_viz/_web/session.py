@@ -17,7 +17,7 @@ from dhve_viz.shapes import Key, Shape
 
 _PANEL_PERIOD_S = 0.25
 _TELLING = re.compile(r"user\d+/(view|force)|contacts")
-_GHOSTS = "Coloured ghosts show where each user feels a body; arrows show the force on the hand."
+_KEY = "Balls are users, arrows their forces, ghosts where they feel a body, red dots contacts."
 
 
 class Session:
@@ -49,7 +49,7 @@ class Session:
         self._heading.content = (
             paragraph(scene.name, HEADING)
             + paragraph(invitation or scene.description)
-            + paragraph(_GHOSTS, QUIET)
+            + paragraph(_KEY, QUIET)
         )
 
     def take_markers(self, message: Any) -> None:

@@ -14,7 +14,7 @@ _SIDES, _RINGS = 28, 14
 _HEAD = 0.23
 # The image's axes on faces that look along x, y and z, as `dhve_render.bump` has them.
 _PROJECTIONS = ((1, 2), (0, 2), (0, 1))
-_DARKEST = 0.45
+_DARKEST, _BRIGHTEST = 0.72, 1.12
 
 
 def _turned(profile: list[tuple[float, float]]) -> Geometry:
@@ -60,8 +60,8 @@ def bump_glb(geometry: Geometry, bump: BumpSpec, heights: np.ndarray, colour: Co
 
     rows, columns = heights.shape
     mapped, places = bump_mapping(geometry, (bump.width, bump.width * rows / columns))
-    shade = _DARKEST + (1 - _DARKEST) * heights[::-1, :, None]
-    image = Image.fromarray((255 * shade * colour[:3]).astype(np.uint8))
+    shade = _DARKEST + (_BRIGHTEST - _DARKEST) * heights[::-1, :, None]
+    image = Image.fromarray(np.minimum(255 * shade * colour[:3], 255).astype(np.uint8))
     material = trimesh.visual.material.PBRMaterial(
         baseColorTexture=image, metallicFactor=0.0, roughnessFactor=0.9, doubleSided=True
     )

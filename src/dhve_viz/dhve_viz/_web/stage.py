@@ -7,8 +7,10 @@ import numpy as np
 
 from dhve_viz.page import Page
 
-_EYE = np.array([0.8, -4.0, 2.5])
-_FIELD_OF_VIEW = 0.62
+_TOWARDS_EYE = np.array([0.07, -0.865, 0.497])
+# Narrow, so that a cube does not hide the users at its sides.
+_FIELD_OF_VIEW = 0.42
+_ROOM_ACROSS, _ROOM_UP = 1.3, 2.1
 _GROUND_RADII = 5.0
 
 
@@ -23,10 +25,13 @@ def light(page: Page) -> None:
     scene.add_light_directional("/fill", intensity=0.5, position=(3.0, -1.0, 0.5))
 
 
-def aim_cameras(page: Page, centre: Any) -> None:
+def aim_cameras(page: Page, centre: Any, half_extents: Any) -> None:
+    wide, deep, high = half_extents
+    up = deep * _TOWARDS_EYE[2] - high * _TOWARDS_EYE[1]
+    distance = max(_ROOM_ACROSS * wide, _ROOM_UP * up, 1.0) / math.tan(_FIELD_OF_VIEW / 2)
     cameras: list[Any] = [client.camera for client in page.server.get_clients().values()]
     for camera in (page.server.initial_camera, *cameras):
-        camera.position, camera.look_at = np.add(centre, _EYE), centre
+        camera.position, camera.look_at = centre + distance * _TOWARDS_EYE, centre
         camera.fov = _FIELD_OF_VIEW
 
 
@@ -40,8 +45,8 @@ def add_ground(page: Page, name: str, zoom: float, colour: Any, reach: float, **
         2 * reach,
         cell_size=cell,
         section_size=5 * cell,
-        cell_color=tuple(int(0.88 * part) for part in colour),
-        section_color=tuple(int(0.72 * part) for part in colour),
+        cell_color=(0.92 * np.array(colour)).astype(np.uint8),
+        section_color=(0.8 * np.array(colour)).astype(np.uint8),
         cell_thickness=0.7,
         section_thickness=1.0,
         fade_from="origin",
