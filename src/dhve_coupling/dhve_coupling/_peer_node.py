@@ -27,7 +27,7 @@ from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Phase
 
-_WIRE_VERSION = 1
+_WIRE_VERSION = 2
 _LINK_DEPTH = 32
 _SUPERVISION_S = 0.1
 _PATIENCE_S = 5.0
