@@ -42,12 +42,13 @@ def test_a_silent_peer_fades_out_and_returns_without_a_jolt(scheme):
         assert peer(simulator, 1).warnings() == []
 
 
-@pytest.mark.parametrize("scheme", ["3", "best"])
-def test_a_peer_that_restarts_takes_the_scene_as_it_is(tmp_path, scheme):
+@pytest.mark.parametrize(("scheme", "offset_s"), [("3", 0), ("best", -3600)])
+def test_a_peer_that_restarts_takes_the_scene_as_it_is(tmp_path, scheme, offset_s):
     pusher = path_hand((1, [-0.07, 0, 0.02]), (2, [-0.04, 0, 0.02]), (2.3, [-0.07, 0, 0.02]))
     users = [path_hand((0, [0, 0, 0.1])), pusher]
     scene = scene_file(tmp_path, include="tracking", users=users)
     with peers(scene=scene, scheme=scheme, delay_ms=30) as simulator:
+        simulator.set_clock("site1", offset_s)
         simulator.run(3)
         pushed_to = pose(simulator, 1)[0]
         assert pushed_to > -0.025
@@ -176,6 +177,25 @@ def test_the_start_signal_is_not_delayed():
     expected = -0.04 + 1.333e-3 * np.maximum(since_start - 2, 0)
     assert expected[-1] > -0.039
     np.testing.assert_allclose(poses.array["pose"][:, 0], expected, atol=5e-6)
+
+
+def test_hosts_show_one_target_on_any_clocks_and_after_rejoining():
+    given = {"peers": "127.0.0.1", "delay_ms": 200}
+    sites = [make_plan("coupling", {"user": n, **given}).processes[0] for n in (1, 2)]
+    for site in sites:
+        watch = next(node for node in site.nodes if node.name == "peer_watch")
+        watch.remappings["/dhve/target"] = f"/{site.name}/target"
+    with Simulator(sites) as simulator:
+        simulator.set_clock("site2", 7.0)
+        simulator.run(4)
+        simulator.start("site2")
+        simulator.run(1)
+        targets = [simulator.tap(f"/site{n}/target", PoseStamped) for n in (1, 2)]
+        simulator.run(1)
+        assert simulator.nodes["/user1/peer_watch"].summary()["tracking_rms_mm"] < 5
+    first, second = (tap.drain()[1].array["pose"][:, 0].mean() for tap in targets)
+    assert first > -0.039
+    assert second == pytest.approx(first, abs=4e-5)
 
 
 def test_the_walls_stop_the_cube(tmp_path):

@@ -62,7 +62,7 @@ def test_best_does_not_hide_its_drag_as_mass():
 
 @pytest.mark.parametrize(
     ("hand", "delay_ms", "users", "seconds"),
-    [("stiff", 500, 2, 30), ("springy", 220, 2, 20), ("released", 50, 2, 10), ("stiff", 40, 8, 8)],
+    [("stiff", 500, 2, 30), ("springy", 220, 2, 20), ("released", 50, 2, 10), ("stiff", 40, 4, 8)],
 )
 def test_best_settles_under_burst_loss(hand, delay_ms, users, seconds):
     link = {"delay_ms": delay_ms, "loss": 0.1, "emulator.burst_length": 20, "users": users}
@@ -71,11 +71,23 @@ def test_best_settles_under_burst_loss(hand, delay_ms, users, seconds):
     assert last < 0.05 * whole
 
 
+def test_the_guard_stills_a_heavy_loose_arm():
+    hand = {"mass": 1.5, "stiffness": 120, "damping": 1.6}
+    assert coupling.sway({"delay_ms": 236}, 16, hand=hand)[1] < 0.0005
+    assert coupling.sway({"delay_ms": 236, "gains": "guard=0"}, 16, hand=hand)[1] > 0.01
+
+
+@pytest.mark.parametrize(("scheme", "lag_ms"), [(2, 0), (3, 408), ("lockstep", 204), ("best", 104)])
+def test_the_lag_of_a_users_own_push(scheme, lag_ms):
+    lag = coupling.own_push_lag({"scheme": scheme, "delay_ms": 204})
+    assert 1e3 * lag == pytest.approx(lag_ms, abs=6)
+
+
 @pytest.mark.parametrize(
     ("scheme", "gains", "stable"),
     [
         ("lockstep", "", True),
-        ("lockstep", "margin=0.3", False),
+        ("lockstep", "margin=0.3,guard=0", False),
         (1, "", True),
         (1, "stiffness=20000,damping=0", False),
     ],

@@ -20,7 +20,7 @@ _GONE_S = 0.5  # after a longer silence the copies have to be brought together f
 _SETTLE_S = 0.05
 _OLDEST_S = 2.0
 _FARTHEST_M, _FASTEST_M_PER_S, _STIFFEST_N_PER_M, _STRONGEST_N = 1e4, 5.0, 20_000.0, 40.0
-_LARGEST_NUMBER = 1e12
+_LARGEST_NUMBER, _LATEST_NS = 1e12, 2**62
 
 
 class Link(Record):
@@ -112,6 +112,9 @@ def _receive(
     if verdict == RESTARTED:
         forget(partner.clock)
         link.linked_at = LONG_AGO
+    if link.linked_at == LONG_AGO and message.header.sequence > session.sent + 1:
+        # Clocks differ, but the count of messages tells who has run for longer.
+        session.started_ns = max(session.started_ns, min(message.started_ns, _LATEST_NS) + 1)
     echoed = message.echo_stamp_ns if message.echo_user == session.user else 0
     hear(partner.clock, message.header.stamp_ns, echoed, message.echo_held_ns, tick)
     if partner.clock.samples:

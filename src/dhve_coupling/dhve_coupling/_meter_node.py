@@ -24,7 +24,7 @@ class MeterParameters(Parameters):
     mesh_units: str = parameter("", "Of the mesh file: m, mm, cm, in or fit")
 
 
-def _tracked_body(scene: Scene) -> int | None:
+def tracked_body(scene: Scene) -> int | None:
     """Return the movable body that starts nearest to the target."""
     movable = [index for index, body in enumerate(scene.bodies) if body.movable]
     if not (scene.target and movable):
@@ -51,7 +51,7 @@ class CoherencyMeter(Node[MeterParameters]):
         self.state = Meter(
             copies=Table.of(Copy, copies), targets=stage.publish("/dhve/target", PoseStamped)
         )
-        if scene.target and (tracked := _tracked_body(scene)) is not None:
+        if scene.target and (tracked := tracked_body(scene)) is not None:
             self.state.target, self.state.tracked = scene.target.build(), tracked
             self.state.counts_from = scene.target.waypoints[0].time
         stage.run(measure, self.state)

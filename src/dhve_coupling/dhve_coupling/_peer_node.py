@@ -79,7 +79,8 @@ class Peer(Node[PeerParameters]):
             **gains,
             "version": _WIRE_VERSION,
         }
-        self._terms = Terms(terms, self.scene.name)
+        defaults = [name for name in gains if name not in parse_gains(given.gains)]
+        self._terms = Terms(terms, self.scene.name, defaults)
 
         stage = self.stage(Phase.UPDATE)
         movable = [index for index, body in enumerate(self.scene.bodies) if body.movable]
@@ -191,7 +192,7 @@ class Peer(Node[PeerParameters]):
     def summary(self) -> dict[str, Any]:
         state = self.state
         figures = {
-            "packets_per_s": state.sent / (state.time + 1 / self.place.rate_hz),
+            "packets_per_s": state.session.sent / (state.time + 1 / self.place.rate_hz),
             "corrections": state.session.smoothing.corrections,
             "from": self._link_figures(),
         }

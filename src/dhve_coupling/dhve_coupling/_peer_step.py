@@ -41,7 +41,6 @@ class PeerRecord(Record):
     message_due: float
     terms_due: float
     next_body: int
-    sent: int
     ticks: int
     time: float
 
@@ -130,7 +129,7 @@ def _add_body(message: PeerState, session: Session, index: int) -> None:
 def _tell(peer: PeerRecord, tick: Tick) -> None:
     session, message = peer.session, peer.messages.add()
     write_header(peer.writer, message.header, tick)
-    echoed = session.partners[peer.sent % len(session.partners)]
+    echoed = session.partners[session.sent % len(session.partners)]
     message.echo_stamp_ns, message.echo_held_ns = echo(echoed.clock, tick)
     message.echo_user, message.started_ns = echoed.user, session.started_ns
     message.terms_hash = peer.terms_hash
@@ -151,7 +150,7 @@ def _tell(peer: PeerRecord, tick: Tick) -> None:
             break
         peer.next_body = (peer.next_body + 1) % len(session.shared)
         _add_body(message, session, session.shared[peer.next_body])
-    peer.sent += 1
+    session.sent += 1
 
 
 @jit

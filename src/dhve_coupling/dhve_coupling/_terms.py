@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from dhve_core.errors import InputError
@@ -45,17 +45,21 @@ def scene_fingerprint(document: SceneDocument) -> str:
 
 
 class Terms:
-    def __init__(self, terms: Mapping[str, object], scene_name: str) -> None:
+    def __init__(
+        self, terms: Mapping[str, object], scene_name: str, defaults: Iterable[str]
+    ) -> None:
+        """`defaults` names the terms to leave out first where the text has no room."""
         # A scene's name only helps to word a refusal: a renamed copy is the same scene.
         self.hash = zlib.crc32(repr(sorted(terms.items())).encode())
         named = {**terms, "scene": f"{scene_name[:_NAME_LETTERS]}#{terms['scene']}"}
-        words = [f"{name}={_word(value)}" for name, value in named.items()]
-        while len(" ".join(words).encode()) > TERMS_BYTES:
-            words.remove(max(words, key=len))
-        self.text = " ".join(words)
+        self._ours = {name: _word(value) for name, value in named.items()}
+        words, spare = {name: f"{name}={word}" for name, word in self._ours.items()}, list(defaults)
+        while len(" ".join(words.values()).encode()) > TERMS_BYTES:
+            del words[spare.pop() if spare else max(words, key=lambda name: len(words[name]))]
+        self.text = " ".join(words.values())
 
     def difference(self, their_text: str) -> str:
-        ours, theirs = _read(self.text), _read(their_text)
+        ours, theirs = self._ours, _read(their_text)
         if ours.get("scene", "").rpartition("#")[2] == theirs.get("scene", "").rpartition("#")[2]:
             theirs.pop("scene", None)
         names = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]

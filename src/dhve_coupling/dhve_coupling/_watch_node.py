@@ -1,12 +1,17 @@
 """The `peer_watch` node, for a peer whose partners are on other hosts."""
 
+import contextlib
+import json
 import math
 from typing import Any
 
 from dhve_core.messages.presence import Cursors
+from dhve_core.messages.standard import PoseStamped
 from dhve_core.records import Table
+from dhve_coupling._meter_node import tracked_body
 from dhve_coupling._watch_step import Told, Watch, Watched, watch_peers
-from dhve_coupling.messages import MOST_PEERS, PeerState, peer_topic
+from dhve_coupling.messages import MOST_PEERS, START_TOPIC, PeerState, peer_topic
+from dhve_physics.scene import choose_scene
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Phase
@@ -19,6 +24,9 @@ _HISTORY = 8192
 class WatchParameters(Parameters):
     user: int = parameter(1, "This peer's user number", ge=1, le=MOST_PEERS)
     users: int = parameter(2, "How many peers there are", ge=2, le=MOST_PEERS)
+    scene: str = parameter("tracking", "A shipped scene's name, or a YAML file")
+    mesh: str = parameter("", "A mesh file, in place of a scene")
+    mesh_units: str = parameter("", "Of the mesh file: m, mm, cm, in or fit")
 
 
 class PeerWatch(Node[WatchParameters]):
@@ -38,14 +46,24 @@ class PeerWatch(Node[WatchParameters]):
             partners=Table.of(Watched, partners),
             cursors=stage.publish("link/presence", Cursors),
             writer=self.stream_writer(given.user),
+            targets=stage.publish("/dhve/target", PoseStamped),
         )
+        scene = choose_scene(given.scene, given.mesh, given.mesh_units)
+        if scene.target and (tracked := tracked_body(scene)) is not None:
+            self.state.target, self.state.tracked = scene.target.build(), tracked
+            self.state.counts_from = scene.target.waypoints[0].time
         stage.run(watch_peers, self.state)
+        self.want(START_TOPIC, self._hear_start)
+
+    def _hear_start(self, document: bytes) -> None:
+        with contextlib.suppress(ValueError, LookupError, TypeError, OverflowError):
+            self.state.start_ns = int(json.loads(document)["stamp_ns"])
 
     def summary(self) -> dict[str, Any]:
-        watch = self.state
-        if not watch.samples:
-            return {}
-        return {
-            "coherency_rms_mm": 1e3 * math.sqrt(watch.square_sum / watch.samples),
-            "coherency_peak_mm": 1e3 * math.sqrt(watch.square_peak),
-        }
+        watch, figures = self.state, {}
+        if watch.samples:
+            figures["coherency_rms_mm"] = 1e3 * math.sqrt(watch.square_sum / watch.samples)
+            figures["coherency_peak_mm"] = 1e3 * math.sqrt(watch.square_peak)
+        if count := watch.tracking_samples:
+            figures["tracking_rms_mm"] = 1e3 * math.sqrt(watch.tracking_sum / count)
+        return figures

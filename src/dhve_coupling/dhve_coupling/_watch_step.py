@@ -1,9 +1,10 @@
-"""What one host can tell about its peers from their messages alone: cursors, and coherency."""
+"""What one host can tell from its peers' messages alone: cursors, coherency and the target."""
 
 import math
 
 from dhve_core.jit import jit
 from dhve_core.messages.presence import Cursors
+from dhve_core.messages.standard import PoseStamped, set_stamp
 from dhve_core.messages.streams import (
     RESTARTED,
     STALE,
@@ -12,14 +13,15 @@ from dhve_core.messages.streams import (
     read_header,
     write_header,
 )
-from dhve_core.records import Record, Table
+from dhve_core.paths import Path, sample_path
+from dhve_core.records import Record, Table, is_set
 from dhve_core.tick import Tick
 from dhve_core.vectors import Vec3, dot
 from dhve_coupling.messages import PeerState
 from dhve_interp.clocks import PeerClock, age_of, forget, hear
 from dhve_interp.prediction import is_plausible
 
-_CURSOR_PERIOD_S = 0.05
+_CURSOR_PERIOD_S, _TARGET_PERIOD_S = 0.05, 0.02
 _NEARBY = 32
 _LONGEST_GUESS_S = 0.05
 
@@ -53,6 +55,15 @@ class Watch(Record):
     samples: int
     square_sum: float
     square_peak: float
+    target: Path
+    targets: Table[PoseStamped]
+    target_due: float
+    tracked: int
+    start_ns: int
+    """When the target was started, on user 1's clock; 0 until then."""
+    counts_from: float
+    tracking_samples: int
+    tracking_sum: float
 
 
 @jit
@@ -110,6 +121,29 @@ def _hear(watch: Watch, partner: Watched, message: PeerState, tick: Tick) -> Non
 
 
 @jit
+def _since_start(watch: Watch, tick: Tick) -> float:
+    """Go by user 1's clock, so that the target is in one place however late the signal came."""
+    if watch.start_ns == 0:
+        return 0.0
+    if watch.user == 1:
+        return (tick.stamp_ns - watch.start_ns) * 1e-9
+    clock = watch.partners[0].clock
+    return age_of(clock, watch.start_ns, tick) if clock.samples else 0.0
+
+
+@jit
+def _follow_target(watch: Watch, tick: Tick) -> None:
+    time = _since_start(watch, tick)
+    goal, message = sample_path(watch.target, time).pose, watch.targets.add()
+    watch.target_due, message.pose = tick.time + _TARGET_PERIOD_S, goal
+    set_stamp(message.header, tick.stamp_ns)
+    square = _square_apart(watch, watch.tracked, goal.position, tick.time)
+    if time > watch.counts_from and square >= 0.0:
+        watch.tracking_samples += 1
+        watch.tracking_sum += square
+
+
+@jit
 def watch_peers(watch: Watch, tick: Tick) -> None:
     for message in watch.own:
         for body in message.bodies:
@@ -120,3 +154,5 @@ def watch_peers(watch: Watch, tick: Tick) -> None:
     for partner in watch.partners:
         for message in partner.arriving:
             _hear(watch, partner, message, tick)
+    if is_set(watch.target) and tick.time >= watch.target_due:
+        _follow_target(watch, tick)

@@ -91,6 +91,8 @@ class Session(Record):
     user: int
     users: int
     started_ns: int
+    """The peer with the lowest is the senior. It is put after that of any peer found running."""
+    sent: int
     packet_period: float
     revisit_period: float
     """The longest between two messages that hold the same body."""

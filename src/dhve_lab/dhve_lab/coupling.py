@@ -18,10 +18,21 @@ from dhve_runtime.simulator import Simulator
 FIGURES = ("coherency_rms_mm", "coherency_peak_mm", "drag_ns_per_m", "tracking_rms_mm")
 _START_X = -0.04
 _SETTLING_S = 14.0
+_STEP_HZ = 50
 # Firm enough to keep both hands on the cube against scheme 1's drag.
 _SHAKER = {"noise": False, "stiffness": 1000.0, "damping": 20.0}
 _SHAKER_FOLLOW = {"squeeze": 10.0, "gain": 0.0}
 _STRONG_MOTORS = "limits: {max_force: 40, continuous_force: 40}"
+
+
+@contextmanager
+def _simulated(arguments: Mapping[str, Any], changes: Mapping[str, Any]) -> Iterator[Simulator]:
+    with tempfile.TemporaryDirectory() as folder:
+        scene = Path(folder, "tracking.yaml")
+        scene.write_text(json.dumps({"include": "tracking", **changes}))
+        plan = make_plan("coupling", {"scene": str(scene), **arguments})
+        with Simulator(plan.processes, plan.seed) as simulator:
+            yield simulator
 
 
 @contextmanager
@@ -37,12 +48,8 @@ def tracking(
         seat = user.model_dump(exclude_unset=True)
         seat["hand"] |= {**(hand or {}), "follow": {**seat["hand"]["follow"], **(follow or {})}}
         changes["users"].append(seat)
-    with tempfile.TemporaryDirectory() as folder:
-        scene = Path(folder, "tracking.yaml")
-        scene.write_text(json.dumps({"include": "tracking", **changes}))
-        plan = make_plan("coupling", {"scene": str(scene), **arguments})
-        with Simulator(plan.processes, plan.seed) as simulator:
-            yield simulator
+    with _simulated(arguments, changes) as simulator:
+        yield simulator
 
 
 def task_figures(
@@ -111,7 +118,7 @@ def plot_impedances(
         if curve is bare:
             style |= {"color": "black", "linestyle": ":"}
         size.loglog(frequencies_hz, np.abs(curve), **style)
-        phase.semilogx(frequencies_hz, np.angle(curve, deg=True), **style)
+        phase.semilogx(frequencies_hz, np.degrees(np.unwrap(np.angle(curve))), **style)
     size.set(ylabel="net force / cube velocity (N·s/m)", title="Impedance of the shared cube")
     phase.set(xlabel="frequency (Hz)", ylabel="phase (degrees)")
     ticks = [0.1, 0.2, 0.5, 1, 2, 5]
@@ -122,10 +129,9 @@ def plot_impedances(
     figure.savefig(path, dpi=100)
 
 
-def sway(
+def _step_response(
     arguments: Mapping[str, Any], duration_s: float, **hands: Mapping[str, Any]
-) -> tuple[float, float]:
-    """Step the target by 5 mm. Return the cube's range, in metres, after it and in the last 4 s."""
+) -> np.ndarray:
     target = {
         "waypoints": [
             {"time": 1.0, "position": [_START_X, 0, 0.02]},
@@ -134,7 +140,43 @@ def sway(
     }
     hand = {"noise": False, **hands.get("hand", {})}
     with tracking(arguments, hand, hands.get("follow"), target) as simulator:
-        shown = simulator.tap("/user2/shown", BodyStates, capacity=10_000, rate_hz=50.0, depth=1)
+        shown = simulator.tap(
+            "/user2/shown", BodyStates, capacity=10_000, rate_hz=_STEP_HZ, depth=1
+        )
         simulator.run(duration_s)
-    positions = cube_positions(shown.drain()[1])
-    return float(np.ptp(positions)), float(np.ptp(positions[-200:]))
+    return cube_positions(shown.drain()[1])
+
+
+def sway(
+    arguments: Mapping[str, Any], duration_s: float, **hands: Mapping[str, Any]
+) -> tuple[float, float]:
+    """Step the target by 5 mm. Return the cube's range, in metres, after it and in the last 4 s."""
+    positions = _step_response(arguments, duration_s, **hands)
+    return float(np.ptp(positions)), float(np.ptp(positions[-4 * _STEP_HZ :]))
+
+
+def lasting_sway(
+    arguments: Mapping[str, Any], duration_s: float, **hands: Mapping[str, Any]
+) -> float:
+    """Return the median of the cube's ranges in the last five spans of 2 s after the same step.
+
+    Unlike `sway`, it is not raised by one burst of loss that fades a partner out.
+    """
+    positions = _step_response(arguments, duration_s, **hands)
+    return float(np.median(np.ptp(positions[-10 * _STEP_HZ :].reshape(5, -1), axis=1)))
+
+
+def own_push_lag(arguments: Mapping[str, Any]) -> float:
+    """Return the seconds from user 2's first touch until that user's own copy moves."""
+    ways = ([(0, 0.07)], [(3, -0.012), (3.2, -0.02)])
+    paths = [[{"time": time, "position": [x, 0, 0.02]} for time, x in way] for way in ways]
+    users = [{"hand": {"noise": False, "path": {"waypoints": path}}} for path in paths]
+    with _simulated(arguments, {"users": users}) as simulator:
+        simulator.run(2.9)
+        shown = simulator.tap("/user2/shown", BodyStates, capacity=3000)
+        touch = simulator.tap("/user2/touch", UserReport, capacity=3000)
+        simulator.run(2.0)
+    (shown_ns, batches), (touch_ns, reports) = shown.drain(), touch.drain()
+    positions = cube_positions(batches)
+    moved = shown_ns.array[np.abs(positions - positions[0]) > 1e-8][0]
+    return float(moved - touch_ns.array[reports.array["force"][:, 0] != 0][0]) * 1e-9

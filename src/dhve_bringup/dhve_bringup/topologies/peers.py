@@ -93,12 +93,13 @@ def _one_host(
     links = {peer_topic(n): _heard_by(user, n) for n in others}
     driver = parts.driver_node(arguments, scene, user, users)
     peer = {**shared, "user": user, "wait_for_start": _waits(driver, scene, user)}
+    common = {key: shared[key] for key in shared.keys() & {"scene", "mesh", "mesh_units", "users"}}
     nodes = [
         driver,
         *(_emulator(arguments, user, n) for n in others),
         NodeSpec("peer", "peer", name, peer, links),
         NodeSpec("renderer", "renderer", name, {"user": user}),
-        NodeSpec("peer_watch", "peer_watch", name, {"user": user, "users": users}, links),
+        NodeSpec("peer_watch", "peer_watch", name, {**common, "user": user}, links),
         NodeSpec("partners", "partners", name, {"user": user, "announce": True}),
     ]
     link = hosts.peer_link(arguments, users, [START_TOPIC, *map(peer_topic, numbers)])

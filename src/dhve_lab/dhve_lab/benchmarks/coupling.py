@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +26,12 @@ HANDS: dict[str, dict[str, Any]] = {
     "stiff": {"hand": {"stiffness": 3000, "damping": 20}},
     "soft": {"hand": {"stiffness": 50, "damping": 2}},
     "released": {"hand": {"let_go_at": 3}},
-    # None of these was used to choose a gain.
     "heavy": {"hand": {"mass": 2.0, "stiffness": 800, "damping": 12}},
     "springy": {"hand": {"mass": 0.12, "stiffness": 1200, "damping": 1}},
     "slow": {"hand": {"stiffness": 150, "damping": 15, "reaction_time": 0.4}},
     "eager": {"hand": {"stiffness": 600}, "follow": {"gain": 3, "correction_time": 2}},
 }
-_SETTLED_SHARE = 0.1
+_SETTLED_MM, _DRAWN_HANDS = 0.5, 45
 
 
 def _on_italy(scheme: str, **more: Any) -> dict[str, Any]:
@@ -44,6 +44,9 @@ def _scheme_row(scheme: str, seeds: int) -> dict[str, Any]:
     row["sine_force_n"] = coupling.sine_force(_on_italy(scheme), _SINE_HZ, _SINE_M)
     undelayed = coupling.shake({"scheme": scheme}, _SINE_HZ)[0]
     row["undelayed_mass_kg"] = undelayed.imag / (2 * math.pi * _SINE_HZ)
+    row["own_push_lag_ms"] = 1e3 * coupling.own_push_lag(_on_italy(scheme))
+    quick_push = coupling.task_figures(_on_italy(scheme, scene="pursuit"), 6.0)
+    row["pursuit_drag_ns_per_m"] = quick_push["drag_ns_per_m"]
     if scheme in _PAPER_RMS_MM:
         still = coupling.task_figures(_on_italy(scheme), 30.0, hand={"noise": False})
         row["drag_over_closed_form"] = still["drag_ns_per_m"] / _DRAG_CLOSED_FORMS[scheme]
@@ -51,24 +54,42 @@ def _scheme_row(scheme: str, seeds: int) -> dict[str, Any]:
     return row
 
 
+def _drawn_cases(count: int) -> Iterator[tuple[str, int, int, dict[str, Any]]]:
+    """Yield hands, delays and numbers of peers drawn at random, so that no gain can suit them."""
+    chance = np.random.default_rng(2007)
+    for _ in range(count):
+        mass, stiffness, ratio = np.exp(chance.uniform(*np.log([[0.1, 50, 0.05], [3, 5000, 1]])))
+        hand = {
+            "mass": mass,
+            "stiffness": stiffness,
+            "damping": 2 * ratio * math.sqrt(mass * stiffness),
+            "reaction_time": chance.uniform(0.15, 0.35),
+        }
+        follow = {"gain": chance.uniform(0, 2.5), "correction_time": chance.uniform(1.5, 3)}
+        name = f"{mass:.2f} kg, {stiffness:.0f} N/m, damping ratio {ratio:.2f}"
+        users = int(chance.choice([2, 2, 2, 2, 2, 3, 3, 4, 6]))
+        yield name, int(chance.integers(501)), users, {"hand": hand, "follow": follow}
+
+
 def _stability(quick: bool) -> dict[str, Any]:
-    """Each case is stable if the sway at its end is a small share of the whole."""
-    cases = [(name, delay_ms, 2) for name in HANDS for delay_ms in (0, 50, 150, 220, 350, 500)]
-    cases += [(name, delay_ms, 3) for name in HANDS for delay_ms in (220,)]
-    cases += [
-        (name, delay_ms, 8) for name in ("stiff", "soft", "released") for delay_ms in (50, 500)
-    ]
-    shares = {}
-    for name, delay_ms, users in cases[5:18:6] if quick else cases:
-        link = {"delay_ms": delay_ms, "loss": 0.1, "emulator.burst_length": 20, "users": users}
-        whole, last = coupling.sway(link, 15 + delay_ms * 0.07, **HANDS[name])
-        shares[f"{name} hands, {delay_ms} ms, {users} peers"] = last / whole
-    worst = max(shares, key=shares.__getitem__)
+    """Each case is stable if little sway is left from a step of 5 mm, under 10% burst loss."""
+    named = [(name, delay_ms, 2) for name in HANDS for delay_ms in (0, 50, 150, 220, 350, 500)]
+    named += [(name, 220, 3) for name in HANDS]
+    named += [(name, ms, 8) for name in ("stiff", "soft", "released") for ms in (50, 500)]
+    cases = [(*case, HANDS[case[0]]) for case in (named[5:18:6] if quick else named)]
+    cases += _drawn_cases(1 if quick else _DRAWN_HANDS)
+    sways = {}
+    for seed, (name, delay_ms, users, hands) in enumerate(cases):
+        link = {"delay_ms": delay_ms, "loss": 0.1, "emulator.burst_length": 20}
+        arguments = {**link, "users": users, "seed": seed}
+        sway = coupling.lasting_sway(arguments, 20 + delay_ms * 0.04, **hands)
+        sways[f"{name} hands, {delay_ms} ms, {users} peers"] = 1e3 * sway
+    worst = max(sways, key=sways.__getitem__)
     return {
-        "cases": len(shares),
-        "not_settled": [case for case, share in shares.items() if share > _SETTLED_SHARE],
+        "cases": len(sways),
+        "not_settled": [case for case, sway in sways.items() if sway > _SETTLED_MM],
         "worst_case": worst,
-        "worst_sway_share": shares[worst],
+        "worst_sway_mm": sways[worst],
     }
 
 
