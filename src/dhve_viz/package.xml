@@ -10,6 +10,7 @@
   <exec_depend>dhve_haptic_driver</exec_depend>
   <exec_depend>dhve_msgs</exec_depend>
   <exec_depend>dhve_physics</exec_depend>
+  <exec_depend>dhve_render</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>

@@ -83,7 +83,7 @@ def with_viewer(
         return processes
     from dhve_bringup._panel import panel_of, user_of
 
-    local = [user for node in nodes if node.kind == "driver" and (user := user_of(node))]
+    local = [user for node in nodes if node.kind in ("driver", "glove") and (user := user_of(node))]
     slots = max((n.parameters.get("users", 0) for n in nodes if n.kind == "filter"), default=0)
     remote = [] if local else list(range(1, slots + 1))
     counts = [node.parameters.get("bodies", 0) for node in nodes]

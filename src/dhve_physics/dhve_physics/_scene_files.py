@@ -7,6 +7,7 @@ from typing import Any
 import pydantic
 
 from dhve_core.errors import InputError, unknown_name
+from dhve_core.plugins import load_plugin, plugin_names
 from dhve_core.yaml_files import Includes, YamlFile, read_yaml
 from dhve_physics._resources import find_file
 from dhve_physics.scene import MOST_BODIES, VERSION, BodySpec, Scene, shipped_scenes
@@ -60,7 +61,7 @@ def scene_in(file: YamlFile, path: Path, includes: Includes) -> Scene:
         except InputError as error:
             raise file.error(("include", index), str(error)) from None
         parts.append(_placed(scene_in(read_yaml(inner), inner, inner_includes), include))
-    scene = _merged(parts, own, path.stem)
+    scene = _with_stored_materials(_merged(parts, own, path.stem))
     _check(scene, own, file)
     return scene
 
@@ -119,6 +120,19 @@ def _merged(parts: list[Scene], own: Scene, name: str) -> Scene:
     merged["fields"] = tuple(field for part in (*parts, own) for field in part.fields)
     merged["name"] = own.name if "name" in own.model_fields_set else name
     return Scene.model_construct(**merged)
+
+
+def _with_stored_materials(scene: Scene) -> Scene:
+    """Take the materials that a scene names without defining from the `material_sources`."""
+    if not (named := {body.material for body in scene.bodies} - scene.all_materials.keys()):
+        return scene
+    stored: dict[str, Any] = {}
+    for source in plugin_names("material_sources"):
+        stored |= load_plugin("material_sources", source)()
+    # If one is unknown all are kept, so that the complaint can suggest any of them.
+    wanted = sorted(named if named <= stored.keys() else stored.keys() - scene.materials.keys())
+    materials = scene.materials | {name: stored[name] for name in wanted}
+    return scene.model_copy(update={"materials": materials})
 
 
 def _check(scene: Scene, own: Scene, file: YamlFile) -> None:

@@ -15,12 +15,22 @@ from dhve_physics.scene import MOST_BODIES, Scene
 from dhve_physics.scene_document import SceneDocument
 from dhve_physics.world import World
 from dhve_render._grab import Grab, render_grab
+from dhve_render._heat_stage import ProxyHeat, heat_step
+from dhve_render._heat_step import HeatChannel
 from dhve_render._ramp import Glide, Glides, glide_bodies
 from dhve_render._render_step import RendererState, Session, render_step
+from dhve_render._skin import SkinParameters
 from dhve_render._surface_setup import surface_mode
+from dhve_render.heat import (
+    HEAT_RATE_HZ,
+    ContactHeats,
+    ThermalSurface,
+    contact_temperature,
+    thermal_surface,
+)
 from dhve_render.site import Mode, Site
 from dhve_runtime.node import Node
-from dhve_runtime.parameters import Parameters, parameter
+from dhve_runtime.parameters import parameter
 from dhve_runtime.stages import Phase
 
 if TYPE_CHECKING:
@@ -38,7 +48,7 @@ class _DeviceLimits(pydantic.BaseModel):
     max_damping_ns_per_m: pydantic.NonNegativeFloat = 4.0
 
 
-class RendererParameters(Parameters):
+class RendererParameters(SkinParameters):
     """The renderer's parameters."""
 
     user: int = parameter(1, "Which of the scene's users this site is, from 1", ge=1, le=1024)
@@ -81,6 +91,13 @@ class Renderer(Node[RendererParameters]):
             latest=Table.filled(BodyState, MOST_BODIES),
             heard=Table.filled(bool, MOST_BODIES),
         )
+        thermal = self.stage(Phase.SEND, HEAT_RATE_HZ)
+        channel = HeatChannel(
+            out=thermal.publish("heat", ContactHeats),
+            writer=self.stream_writer(self.parameters.user),
+        )
+        self._heat = ProxyHeat(renderer=self.state, channel=channel)
+        thermal.run(heat_step, self._heat)
         self.scene: Scene | None = None
         self._document = b""
         self._tool: HeldTool | None = None
@@ -104,6 +121,7 @@ class Renderer(Node[RendererParameters]):
         self.state.most_stiffness = limit
         self.state.compensation.share = self.parameters.delay_compensation
         self.state.most_damping = self._limits.max_damping_ns_per_m
+        self._heat.channel.skin = ThermalSurface(given.skin_effusivity, given.skin_temperature_c)
 
     def _tune_tool(self, tool: "HeldTool") -> None:
         given = self.parameters
@@ -133,6 +151,10 @@ class Renderer(Node[RendererParameters]):
 
     def _session(self, document: SceneDocument) -> Session:
         world = build_world(document)
+        surface_of = {n: thermal_surface(m) for n, m in document.scene.all_materials.items()}
+        thermal = [surface_of[body.material] for body in document.scene.bodies]
+        self._heat.surfaces = Table.of(ThermalSurface, thermal)
+        self._heat.touched = Table.filled(bool, len(thermal))
         movable = world.bodies.array["movable"]
         session = Session(
             site=Site(world=world, fresh=Table.filled(bool, len(movable))),
@@ -161,12 +183,25 @@ class Renderer(Node[RendererParameters]):
         self._tune_tool(tool)
         session.tool, self._tool = tool.mode, tool
 
+    def _temperatures(self) -> dict[str, float]:
+        """Return how warm each touched material felt, of those that state their `heat`."""
+        heat, scene = self._heat, self.scene or Scene()
+        materials = scene.all_materials
+        return {
+            body.material: contact_temperature(heat.channel.skin, surface)
+            for body, surface, touched in zip(
+                scene.bodies, heat.surfaces, heat.touched, strict=False
+            )
+            if touched and materials[body.material].heat
+        }
+
     def summary(self) -> dict[str, Any]:
         """Return the share of rendered ticks in contact, and the deepest penetration."""
         figures = {
             "contact_share": self.state.contact_ticks / max(self.state.ticks, 1),
             "penetration_max_mm": 1e3 * self.state.penetration_max,
             **({"task": self._tool.summary()} if self._tool else {}),
+            **({"contact_temperature_c": felt} if (felt := self._temperatures()) else {}),
         }
         return {
             "users": {self.place.namespace.strip("/") or f"user{self.parameters.user}": figures}

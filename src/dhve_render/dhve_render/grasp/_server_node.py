@@ -5,6 +5,9 @@ from typing import Any
 
 from dhve_core.errors import InputError
 from dhve_core.records import Table
+from dhve_physics.materials import MaterialSpec
+from dhve_physics.scene import BodySpec, BoxShape, Scene
+from dhve_physics.scene_document import SceneDocument
 from dhve_render.grasp._server_step import GraspServer, Seat, Tabletop, serve_step
 from dhve_render.grasp.laws import Model
 from dhve_render.grasp.messages import MOST_OBJECTS, SEND_PERIOD_S, GraspBody, HandReport
@@ -13,6 +16,17 @@ from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 
 _REPORT_DEPTH = 8
+_MARGIN, _THICKNESS = 0.15, 0.01
+
+
+def _table_under(environment: Environment) -> Scene:
+    """Return the table as a scene, for viewers to draw and to aim at."""
+    xs, ys = zip(*(item.placement.position for item in environment.items), strict=True)
+    size = (max(xs) - min(xs) + 2 * _MARGIN, max(ys) - min(ys) + 2 * _MARGIN, _THICKNESS)
+    centre = ((max(xs) + min(xs)) / 2, (max(ys) + min(ys)) / 2, -_THICKNESS / 2)
+    table = BodySpec(name="table", shape=BoxShape(size=size), position=centre, static=True)
+    wood = MaterialSpec(colour=(0.76, 0.66, 0.52, 1.0))
+    return Scene(name=environment.name, materials={"default": wood}, bodies=(table,))
 
 
 class GraspServerParameters(Parameters):
@@ -52,6 +66,7 @@ class GraspServerNode(Node[GraspServerParameters]):
             self.state.top.models = Table.of(Model, [item.model() for item in new.items])
         else:
             self._put_back(new)
+        self.offer("/dhve/scene", SceneDocument.of(_table_under(new)).to_bytes())
         self.offer(ENVIRONMENT_TOPIC, new.model_dump_json().encode())
 
     def _take_database(self, document: bytes) -> None:

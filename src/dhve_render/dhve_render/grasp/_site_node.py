@@ -9,14 +9,15 @@ from dhve_core.messages.standard import JointState
 from dhve_core.records import Table
 from dhve_haptic_driver.glove.hand import FINGERS
 from dhve_render._heat_step import HeatChannel
+from dhve_render._skin import SkinParameters
 from dhve_render.grasp._site_state import Body, Finger, Grasp
 from dhve_render.grasp._site_step import GraspSite, grasp_step, report_step
 from dhve_render.grasp.laws import Model
 from dhve_render.grasp.messages import MOST_OBJECTS, SEND_PERIOD_S, GraspBody, HandReport
 from dhve_render.grasp.specs import ENVIRONMENT_TOPIC, Environment
-from dhve_render.heat import SKIN_EFFUSIVITY, SKIN_TEMPERATURE_C, ContactHeats, ThermalSurface
+from dhve_render.heat import ContactHeats, ThermalSurface
 from dhve_runtime.node import Node
-from dhve_runtime.parameters import Parameters, parameter
+from dhve_runtime.parameters import parameter
 from dhve_runtime.stages import Phase
 
 
@@ -26,14 +27,8 @@ class _GloveLimits(pydantic.BaseModel):
     max_stiffness_n_per_m: pydantic.PositiveFloat = 400.0
 
 
-class GraspRendererParameters(Parameters):
+class GraspRendererParameters(SkinParameters):
     user: int = parameter(1, "This site's user number", ge=1, le=1024)
-    skin_temperature_c: float = parameter(
-        SKIN_TEMPERATURE_C, "For the heat topic", ge=0.0, le=45.0, tunable=True
-    )
-    skin_effusivity: float = parameter(
-        SKIN_EFFUSIVITY, "For the heat topic, W √s/(m² K)", gt=0.0, le=1e5, tunable=True
-    )
 
 
 class GraspRenderer(Node[GraspRendererParameters]):

@@ -74,8 +74,8 @@ environments:
     description: The three objects of Burdea et al., side by side
     objects:
       - {object: ball, position: [0, 0]}
-      - {object: can, position: [0, -0.16]}
-      - {object: spring, position: [0, 0.16], rpy_deg: [0, 90, 0]}
+      - {object: can, position: [-0.14, 0]}
+      - {object: spring, position: [0.14, 0], rpy_deg: [0, 90, 0]}
   spring: {objects: [{object: spring, rpy_deg: [0, 90, 0]}]}
   ball: {objects: [{object: ball}]}
   can: {objects: [{object: can}]}

@@ -1,0 +1,37 @@
+"""The renderer's thermal channel: heat for each body that the proxy presses on or holds."""
+
+from dhve_core.jit import jit
+from dhve_core.messages.world import NO_BODY
+from dhve_core.records import Record, Table, is_set
+from dhve_core.tick import Tick
+from dhve_render._heat_step import HeatChannel, note_contact, publish_heat
+from dhve_render._render_step import RendererState
+from dhve_render.heat import ThermalSurface
+
+
+class ProxyHeat(Record):
+    renderer: RendererState
+    channel: HeatChannel
+    surfaces: Table[ThermalSurface]
+    touched: Table[bool]
+    """Both by body."""
+
+
+@jit
+def heat_step(state: ProxyHeat, tick: Tick) -> None:
+    session, surfaces = state.renderer.session, state.surfaces
+    if state.renderer.rendering and is_set(session):
+        report = session.site.report
+        if session.proxy.placed:
+            for contact in session.proxy.nearby.contacts:
+                if contact.depth > 0.0 and contact.body < len(surfaces):
+                    surface = surfaces[contact.body]
+                    note_contact(state.channel, 0, contact.body, contact.point, surface, tick.dt)
+        elif NO_BODY < report.held_body < len(surfaces):
+            body = report.held_body
+            note_contact(state.channel, 0, body, report.proxy.position, surfaces[body], tick.dt)
+    touched = state.touched
+    for heat in state.channel.now.contacts:
+        if heat.body < len(touched):
+            touched[heat.body] = True
+    publish_heat(state.channel, tick)

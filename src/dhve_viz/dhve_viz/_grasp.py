@@ -1,0 +1,157 @@
+"""Draw gloved hands, the objects with their dents, and a bar for each finger's force."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from dhve_core.messages.standard import JointState
+from dhve_core.rotations import Pose, to_parent
+from dhve_core.vectors import Vec3
+from dhve_haptic_driver.glove.hand import FINGERS, JOINT_COUNT, digit, palm_pose
+from dhve_render.grasp import laws
+from dhve_render.grasp.messages import MOST_OBJECTS, GraspBody, HandReport
+from dhve_render.grasp.specs import ENVIRONMENT_TOPIC, Environment
+from dhve_render.grasp.surfaces import spring_coil, surface_mesh
+from dhve_runtime.node import Node
+from dhve_viz.shapes import Colour, Kind, Shape, Vector, ball, user_colour
+from dhve_viz.sources import MarkerSource, Stream
+from dhve_viz.view import Placement, View, vector_of
+
+_BACKLOG = 16
+_GONE_AFTER_STATES = 100
+_FINGER_RADIUS = 0.007
+_PALM_CENTRE, _PALM_SIZE = Vec3(0.045, -0.002, 0.0), (0.09, 0.066, 0.018)
+_BAR_WIDTH, _BAR_PITCH, _BAR_M_PER_N, _BAR_FULL_N = 0.016, 0.028, 0.025, 4.0
+_GREY = (0.5, 0.5, 0.55, 0.25)
+# A mesh is rebuilt only when its dents have changed by this much.
+_VISIBLE = 2e-4
+
+
+def _points(array: np.ndarray) -> tuple[Vector, ...]:
+    return tuple(map(tuple, array.tolist()))
+
+
+def _bone(group: str, number: int, start: Vector, end: Vector, colour: Colour) -> Shape:
+    x, y, z = (b - a for a, b in zip(start, end, strict=True))
+    length, width = math.hypot(x, y, z), 2 * _FINGER_RADIUS
+    turn = (-y, x, 0.0, length + z)  # half-way from the z axis; made a unit one later
+    middle = (start[0] + x / 2, start[1] + y / 2, start[2] + z / 2)
+    return Shape(group, number, Kind.CYLINDER, middle, (width, width, length), colour, turn)
+
+
+def _hand(user: int, report: HandReport) -> Iterator[Shape]:
+    group, colour, numbers = f"user{user}/hand", user_colour(user), itertools.count()
+    palm = palm_pose(report.joints)
+    centre, turn = vector_of(to_parent(palm, _PALM_CENTRE)), Placement.of(palm).orientation
+    yield Shape(group, next(numbers), Kind.BOX, centre, _PALM_SIZE, colour, turn)
+    for finger in range(len(FINGERS)):
+        one = digit(report.joints, finger)
+        # The model's fingertip is a point, so the drawn one ends there.
+        last = one.tip - one.joint
+        tip = one.tip - last * (_FINGER_RADIUS / math.hypot(*vector_of(last)))
+        points = [vector_of(point) for point in (one.root, one.knuckle, one.joint, tip)]
+        for start, end in itertools.pairwise(points):
+            yield _bone(group, next(numbers), start, end, colour)
+            yield ball(group, next(numbers), end, _FINGER_RADIUS, colour)
+
+
+def _bars(user: int, forces: Sequence[float], middle: Vector) -> Iterator[Shape]:
+    group, (x, y, _) = f"user{user}/finger_forces", middle
+    full = _BAR_FULL_N * _BAR_M_PER_N
+    for finger, (name, force) in enumerate(zip(FINGERS, forces, strict=False)):
+        at, height = x + (finger - 1) * _BAR_PITCH, max(force, 0.02) * _BAR_M_PER_N
+        size, frame = (_BAR_WIDTH, _BAR_WIDTH, height), (_BAR_WIDTH, 0.001, full)
+        yield Shape(group, 3 * finger, Kind.BOX, (at, y, height / 2), size, user_colour(user))
+        yield Shape(group, 3 * finger + 1, Kind.BOX, (at, y + _BAR_WIDTH, full / 2), frame, _GREY)
+        label = (at, y - 1.5 * _BAR_WIDTH, 0.0), (0.01,) * 3, (0.1, 0.1, 0.1, 1.0)
+        yield Shape(group, 3 * finger + 2, Kind.TEXT, *label, text=name[0].upper())
+    text = " ".join(f"{force:.1f}" for force in forces) + " N"
+    yield Shape(group, 9, Kind.TEXT, (x, y, 1.1 * full), (0.012,) * 3, user_colour(user), text=text)
+
+
+class Grasping(MarkerSource):
+    streams = (Stream("glove", "glove/measured_jf", JointState.ROS_TYPE),)
+
+    def build(self, node: Node[Any], users: Sequence[int]) -> None:
+        depth = 2 * MOST_OBJECTS
+        self._states = node.tap("/dhve/objects", GraspBody, depth=depth, capacity=4 * depth)
+        self._taps = {
+            user: (
+                node.tap(f"/user{user}/hand", HandReport, capacity=_BACKLOG),
+                node.tap(f"/user{user}/glove/measured_jf", JointState, capacity=_BACKLOG),
+            )
+            for user in users
+        }
+        self._document = self._read = b""
+        self._items: list[tuple[laws.Model, Colour]] = []
+        self._layout = 0
+        self._bodies: dict[int, GraspBody] = {}
+        self._meshes: dict[int, tuple[bytes, tuple[Vector, ...]]] = {}
+        self._hands: dict[int, HandReport] = {}
+        self._forces: dict[int, list[float]] = {}
+        self._missed = dict.fromkeys(users, 0)
+        node.want(ENVIRONMENT_TOPIC, self._take_environment)
+
+    def _take_environment(self, document: bytes) -> None:
+        self._document = document
+
+    def _catch_up(self) -> None:
+        if self._document != self._read:
+            environment, self._read = Environment.from_bytes(self._document), self._document
+            self._items = [(item.model(), item.material.colour) for item in environment.items]
+            self._layout, self._bodies, self._meshes = environment.layout, {}, {}
+        states = self._states.drain()[1]
+        for state in states:
+            if state.layout == self._layout and state.body < len(self._items):
+                self._bodies[state.body] = state
+        for user, (hand_tap, force_tap) in self._taps.items():
+            reports, forces = hand_tap.drain()[1], force_tap.drain()[1]
+            # Counted in the server's states, so that a paused replay keeps its hands.
+            self._missed[user] += len(states) // max(len(self._items), 1)
+            if len(reports):
+                self._hands[user], self._missed[user] = reports[len(reports) - 1], 0
+            elif self._missed[user] > _GONE_AFTER_STATES:
+                self._hands.pop(user, None)
+            if len(forces):
+                self._forces[user] = list(forces[len(forces) - 1].effort)
+
+    def _object(self, index: int, body: GraspBody) -> Shape:
+        (model, colour), pose, compression = self._items[index], body.pose, body.compression
+        # The holder's own report is a round trip fresher, and matches the hand that is drawn.
+        if (hand := self._hands.get(body.holder)) and hand.held_body == index:
+            pose, compression = hand.held_pose, hand.held_compression
+        if model.shape == laws.SPRING:
+            wire = _points(spring_coil(model, compression))
+            return self._placed(index, Kind.LINE_STRIP, pose, colour, wire, model.radius / 4)
+        depths = np.concatenate([body.dents.array["depth"], body.presses.array.ravel()])
+        looks = np.round(depths / _VISIBLE).tobytes()
+        if index not in self._meshes or self._meshes[index][0] != looks:
+            vertices, faces = surface_mesh(model, body)
+            self._meshes[index] = looks, _points(vertices[faces.ravel()])
+        return self._placed(index, Kind.TRIANGLES, pose, colour, self._meshes[index][1], 1.0)
+
+    @staticmethod
+    def _placed(
+        index: int, kind: Kind, pose: Pose, colour: Colour, points: tuple[Vector, ...], size: float
+    ) -> Shape:
+        where = Placement.of(pose)
+        return Shape(
+            "objects", index, kind, where.position, (size,) * 3, colour, where.orientation, points
+        )
+
+    def draw(self, view: View) -> Iterator[Shape]:
+        if not self._document:
+            return
+        self._catch_up()
+        for index, body in self._bodies.items():
+            yield self._object(index, body)
+        x = view.scenery.centre[0]
+        behind = 0.11 + max((model.home.position.y for model, _ in self._items), default=0.0)
+        for place, user in enumerate(self._taps):
+            if (hand := self._hands.get(user)) and len(hand.joints) == JOINT_COUNT:
+                yield from _hand(user, hand)
+                aside = (place - (len(self._taps) - 1) / 2) * 4.5 * _BAR_PITCH
+                yield from _bars(user, self._forces.get(user, []), (x + aside, behind, 0.0))
