@@ -14,7 +14,7 @@ from dhve_viz.view import Placement, View
 
 
 class CouplingMarkers(MarkerSource):
-    """Draws only where a meter publishes `/dhve/target`. It also counts the peers' packets."""
+    """Draws only where a node publishes `/dhve/target`. It also counts the peers' packets."""
 
     order = 40
     streams = (Stream("peer", "link/peer", PeerState.ROS_TYPE),)
@@ -25,8 +25,6 @@ class CouplingMarkers(MarkerSource):
         self._target: Placement | None = None
 
     def draw(self, view: View) -> Iterator[Shape]:
-        if view.world:
-            return
         for user, tap in self._sent.items():
             if count := len(messages := tap.drain()[1]):
                 view.user(user).count_packets(messages[count - 1].header, view.time)
@@ -44,5 +42,7 @@ class CouplingMarkers(MarkerSource):
         yield target._replace(
             group="target", id=0, size=(x, y, z), colour=(*target_colour(under_way), 0.3)
         )
+        if view.world:
+            return
         forces = [math.hypot(*u.force) for u in view.present if u.touched_body == tracked]
         yield view.body_shape(tracked)._replace(colour=(*force_colour(max(forces, default=0)), 1.0))

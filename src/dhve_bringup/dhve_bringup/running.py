@@ -71,9 +71,9 @@ class _Child:
 
 
 class _Supervisor:
-    def __init__(self, duration_s: float | None) -> None:
+    def __init__(self, duration_s: float | None, before_start: Callable[[], None] | None) -> None:
         self.children: list[_Child] = []
-        self._duration_s = duration_s
+        self._duration_s, self._before_start = duration_s, before_start
         self.start_ns = 0
         self._stop_ns = 0
 
@@ -106,6 +106,8 @@ class _Supervisor:
             if child.gone and not (child.finished and self._time_is_up):
                 self._replace(child)
         if not self.start_ns and all(child.ready for child in self.children):
+            if self._before_start:
+                self._before_start()
             self.start_ns = time.monotonic_ns() + _START_MARGIN_NS
         for child in self.children:
             if self.start_ns and child.ready and not child.started:
@@ -152,17 +154,19 @@ def run_plan(
     stop: Event | None = None,
     watch: Callable[[dict[str, Any]], None] | None = None,
     written: set[str] | None = None,
+    before_start: Callable[[], None] | None = None,
 ) -> dict[str, Any]:
     """Run until the time is up or `stop` is set, and return the summary.
 
     `watch` gets the summary so far, a few times a second. Give `written` if `prepare` has been
-    called already. Raises `RunError` when a required process ends, after stopping the others.
+    called already. `before_start` is called when every process is up, and none ticks until it
+    returns. Raises `RunError` when a required process ends, after stopping the others.
     """
     written = prepare(plan, live=True) if written is None else written
     # Frozen objects are never scanned, so forked processes go on sharing their pages.
     gc.collect()
     gc.freeze()
-    supervisor = _Supervisor(duration_s)
+    supervisor = _Supervisor(duration_s, before_start)
     try:
         for process in plan.processes:
             orders = _child.Orders(process, plan.seed, written, os.getpid())

@@ -45,6 +45,8 @@ class Session:
             return
         self._canvas.change_scene(scenery)
         self._stale |= self._shapes.keys()
+        if self._blind:
+            return
         scene, invitation = scenery.scene, self._hands.invitation
         self._heading.content = (
             paragraph(scene.name, HEADING)

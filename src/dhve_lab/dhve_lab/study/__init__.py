@@ -1,0 +1,1 @@
+"""Studies with people: protocols, running them in a browser, and their statistics."""

@@ -1,0 +1,149 @@
+"""A study's folder. Files are only ever added: a second try at anything gets a new name."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from dhve_core.errors import InputError
+from dhve_lab.study._records import ClosingRecord, ParticipantRecord, StudyRecord, TrialRecord
+from dhve_lab.study.protocol import ProtocolFile
+
+STUDY_FILE, ANSWER_FILE = "study.json", "answer.json"
+# They say where things are plugged in, which a crash may change, and not what is felt.
+_ADDRESSES = ("peers", "listen", "port", "device_name", "viewer.port")
+
+
+def pseudonym(number: int) -> str:
+    return f"P{number:03d}"
+
+
+def participant_number(text: str) -> int:
+    if not (match := re.fullmatch(r"[Pp]?0*([1-9][0-9]{0,3})", text.strip())):
+        raise InputError("--participant takes a number, as 3 or P003; names are never stored")
+    return int(match[1])
+
+
+def _tries(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_name(f"{path.name}_try{number}") for number in itertools.count(2))
+
+
+def unused(path: Path) -> Path:
+    return next(each for each in _tries(path) if not each.exists())
+
+
+class Participant:
+    """One participant's folder."""
+
+    def __init__(self, study: Path, number: int) -> None:
+        self.number, self.name = number, pseudonym(number)
+        self.path = study / self.name
+
+    @property
+    def enrolled(self) -> bool:
+        return (self.path / "participant.json").exists()
+
+    @property
+    def record(self) -> ParticipantRecord:
+        return ParticipantRecord.read(self.path / "participant.json")
+
+    @property
+    def closing(self) -> ClosingRecord | None:
+        path = self.path / "finished.json"
+        return ClosingRecord.read(path) if path.exists() else None
+
+    def check_same(self, wanted: ParticipantRecord) -> None:
+        """Refuse to go on under other conditions than at the start."""
+        began, mend = self.record, "give the same to go on, or --new for the next participant"
+        if began.group != wanted.group:
+            group = f"--group {began.group}" if began.group else "no --group"
+            raise InputError(f"{self.path}: began with {group}; {mend}")
+        for name in sorted({*began.arguments, *wanted.arguments} - {*_ADDRESSES}):
+            if (value := began.arguments.get(name)) != wanted.arguments.get(name):
+                had = f"without {name}" if value is None else f"with {name}:={value}"
+                raise InputError(f"{self.path}: began {had}; {mend}")
+
+    def enrol(self, record: ParticipantRecord) -> None:
+        if self.enrolled:
+            self.check_same(record)
+        else:
+            self.path.mkdir(exist_ok=True)
+            record.write(self.path / "participant.json")
+
+    def finish(self, comment: str) -> None:
+        ClosingRecord(comment=comment).write(self.path / "finished.json")
+
+    def begin(self, stage: str, number: int) -> Path:
+        """Make the folder for a try at a `trial` or a `training` run."""
+        folder = unused(self.path / f"{stage}_{number:03d}")
+        folder.mkdir()
+        return folder
+
+    def answered(self, stage: str) -> dict[int, Path]:
+        """Return the answer file of each trial's last complete try, by the trial's number."""
+        found = []
+        for path in self.path.glob(f"{stage}_*/{ANSWER_FILE}"):
+            if match := re.fullmatch(rf"{stage}_(\d+)(?:_try(\d+))?", path.parent.name):
+                found.append((int(match[1]), int(match[2] or 1), path))
+        return {number: path for number, _, path in sorted(found)}
+
+    def done(self, stage: str) -> list[TrialRecord]:
+        """Return the records up to the first that is missing."""
+        files = self.answered(stage)
+        numbers = itertools.takewhile(files.__contains__, itertools.count(1))
+        return [TrialRecord.read(files[number]) for number in numbers]
+
+
+def participants_in(study: Path) -> list[Participant]:
+    names = (re.fullmatch(r"P(\d{3,4})", path.name) for path in study.glob("P*"))
+    return [Participant(study, number) for number in sorted(int(n[1]) for n in names if n)]
+
+
+def choose_participant(study: Path, number: int | None, new: bool) -> Participant:
+    """Return the one named, or else the latest if they have not finished, or else the next."""
+    if number is not None:
+        if (named := Participant(study, number)).closing:
+            raise InputError(
+                f"{named.path}: has finished, and is never overwritten; leave --participant out"
+            )
+        return named
+    known = participants_in(study)
+    if known and not new and not known[-1].closing:
+        return known[-1]
+    return Participant(study, known[-1].number + 1 if known else 1)
+
+
+def _adopt(study: Path, source: ProtocolFile) -> None:
+    if (study / STUDY_FILE).exists():
+        if StudyRecord.read(study / STUDY_FILE).fingerprint != source.fingerprint:
+            raise InputError(
+                f"{study}: holds a study of another design than {source.path.name}; "
+                "restore the design from its protocol.yaml, or name a new folder with --out"
+            )
+        return
+    if any(not path.name.startswith(".") for path in study.iterdir()):
+        raise InputError(f"{study}: holds other files; name a new or empty folder with --out")
+    StudyRecord(fingerprint=source.fingerprint, protocol=source.protocol).write(study / STUDY_FILE)
+    shutil.copyfile(source.path, study / "protocol.yaml")
+
+
+@contextlib.contextmanager
+def opened(study: Path, source: ProtocolFile) -> Iterator[None]:
+    """Make or check the folder, and keep every other process out of it."""
+    with contextlib.ExitStack() as cleanup:
+        try:
+            study.mkdir(parents=True, exist_ok=True)
+            lock = os.open(study, os.O_RDONLY)
+            cleanup.callback(os.close, lock)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _adopt(study, source)
+        except BlockingIOError:
+            raise InputError(f"{study}: another 'dhve study' is using it; end that one") from None
+        except OSError as error:
+            raise InputError(f"{study}: {error.strerror}; name another folder with --out") from None
+        yield

@@ -1,0 +1,192 @@
+"""From a protocol's conditions to the plans that are run, and the check of them all."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from dhve_bringup.plans import Plan, load_topology, make_plan
+from dhve_bringup.preparing import prepare
+from dhve_bringup.simulating import start_simulator
+from dhve_core.errors import InputError, unknown_name
+from dhve_core.figures import flattened
+from dhve_core.yaml_files import Where
+from dhve_lab.study.protocol import ProtocolFile
+from dhve_runtime.graph import NodeSpec, ProcessSpec
+from dhve_runtime.hosts import Link
+from dhve_viz.panel import Panel
+
+_OWN_ARGUMENTS = (
+    *("user", "peers", "listen", "standby", "config", "device", "device_name", "device_pose"),
+    *("device_options", "trace", "trace_scale", "trace_columns", "trace_time_units"),
+)
+_OWN_NODES = ("driver", "viewer", "markers", "recorder", "executor")
+_SAMPLE_S = 10.0
+_SET_BY_THE_STUDY = ("record", "viewer", "seed", "viewer.panel")
+_SAME_THROUGHOUT = ("device", "users", "user", "peers", "port", "listen")
+_SIMULATED = ("sim", "trace", "guided")
+_VIEWER = "viewer"
+
+
+def is_own_to_a_host(argument: str) -> bool:
+    """Whether an argument says where a host is or what is plugged into it."""
+    return argument in _OWN_ARGUMENTS or any(
+        part in _OWN_NODES for part in argument.split(".")[:-1]
+    )
+
+
+def _nodes(processes: Sequence[ProcessSpec], *kinds: str) -> list[NodeSpec]:
+    return [node for process in processes for node in process.nodes if node.kind in kinds]
+
+
+def _recording(node: NodeSpec, added: NodeSpec) -> NodeSpec:
+    if node.kind != "scribe":
+        return node
+    names = [*node.parameters["nodes"], added.full_name]
+    return replace(node, parameters={**node.parameters, "nodes": names})
+
+
+def _with_target(processes: Sequence[ProcessSpec]) -> Iterator[ProcessSpec]:
+    drivers, worlds = _nodes(processes, "driver"), _nodes(processes, "physics", "peer")
+    wanted = drivers and worlds and drivers[0].parameters.get("target")
+    for process in processes:
+        if wanted and drivers[0] in process.nodes and not _nodes(processes, "coherency_meter"):
+            given = {
+                "scene": worlds[0].parameters["scene"],
+                "wait_for_start": worlds[0].kind == "peer",
+            }
+            kind = "dhve_lab.study._target_node:Target"
+            target = NodeSpec(kind, "target", drivers[0].namespace, given)
+            yield replace(process, nodes=[target, *(_recording(n, target) for n in process.nodes)])
+        else:
+            yield process
+
+
+def _blinded(node: NodeSpec) -> NodeSpec:
+    if node.kind != _VIEWER:
+        return node
+    panel = Panel(seats=Panel.model_validate_json(node.parameters["panel"]).seats, blind=True)
+    return replace(node, parameters={**node.parameters, "panel": panel.model_dump_json()})
+
+
+class Plans:
+    """Each run has processes of its own. One viewer stays for all, and is told no condition."""
+
+    def __init__(self, source: ProtocolFile, given: Mapping[str, str]) -> None:
+        """Build every condition once, and raise `InputError` for the first that cannot run."""
+        self._source, self._protocol, self._given = source, source.protocol, dict(given)
+        self._check_names()
+        try:
+            load_topology(self._protocol.topology)
+        except InputError as error:
+            raise source.yaml.error(("topology",), str(error)) from None
+        rule = self._protocol.staircase
+        levels = (0.0, rule.least, rule.start, rule.most) if rule else (0.0,)
+        with tempfile.TemporaryDirectory() as scratch:
+            plans = [
+                self._tried(name, level, Path(scratch, "bag"))
+                for name in self._protocol.settings
+                for level in levels
+            ]
+        largest = max(plans, key=lambda p: _nodes(p.processes, "markers")[0].parameters["bodies"])
+        viewer = next(process for process in largest.processes if process.name == _VIEWER)
+        viewer = replace(viewer, nodes=[*map(_blinded, viewer.nodes)])
+        self.viewer = replace(largest, processes=[viewer])
+        devices = [node.parameters["device"] for node in _nodes(largest.processes, "driver")]
+        self.simulated_hands = all(device in _SIMULATED for device in devices)
+        self.link: Link | None = next((p.link for p in largest.processes if p.link), None)
+        self.user: int = getattr(largest.arguments, "user", None) or 1
+        if self.link and (len(self.link.peers) != 1 or rule or self._protocol.references):
+            raise InputError(
+                f"{source.path}: across hosts a study takes two peers, and neither a staircase "
+                "nor references; run it on one host"
+            )
+        self._check_measures()
+
+    def _check_measures(self) -> None:
+        """Look for each in the summary of a short simulated run."""
+        if not (measures := self._protocol.measures):
+            return
+        arguments = self.arguments(next(iter(self._protocol.settings)), 0.0)
+        kept = {k: v for k, v in arguments.items() if not is_own_to_a_host(k)}
+        plan = make_plan(self._protocol.topology, kept)
+        with start_simulator(replace(plan, processes=[*_with_target(plan.processes)])) as simulator:
+            simulator.run(min(self._protocol.duration_s, _SAMPLE_S))
+            known = flattened(simulator.summary())
+        for at, name in enumerate(measures):
+            if name not in known and not name.startswith("loops."):
+                raise self._source.yaml.error(("measures", at), unknown_name("figure", name, known))
+
+    def _place(self, condition: str) -> Where:
+        return ("conditions", condition) if self._protocol.conditions else ("factors",)
+
+    def _check_names(self) -> None:
+        protocol, error = self._protocol, self._source.yaml.error
+        varied = {name: self._place(c) for c, own in protocol.settings.items() for name in own}
+        if protocol.staircase:
+            varied[protocol.staircase.argument] = ("staircase", "argument")
+        for name in _SET_BY_THE_STUDY:
+            problem = f"the study sets '{name}' itself; remove it"
+            if name in self._given:
+                raise InputError(problem)
+            if name in varied or name in protocol.arguments:
+                raise error(varied.get(name, ("arguments", name)), problem)
+        for name, where in varied.items():
+            if name in _SAME_THROUGHOUT:
+                raise error(where, f"'{name}' cannot vary; move it to 'arguments'")
+            # `node.parameter:=value` would beat the named argument in every condition.
+            for word in self._given:
+                if name in (word, word.rpartition(".")[2]):
+                    raise error(where, f"the study varies '{name}'; leave {word}:= out")
+
+    def arguments(self, condition: str, level: float) -> dict[str, str]:
+        """Return what `dhve run` would take for one run."""
+        protocol, located = self._protocol, self._source.located
+        words = located(protocol.arguments) | self._given | located(protocol.settings[condition])
+        if rule := protocol.staircase:
+            words[rule.argument] = f"{rule.standard + level:.10g}"
+        return words
+
+    def _whole(self, arguments: Mapping[str, str], bag: Path) -> Plan:
+        plan = make_plan(
+            self._protocol.topology, {**arguments, "viewer": "web", "record": str(bag)}
+        )
+        # A process that was started again in the middle would spoil the run unseen.
+        processes = [replace(p, required=p.name != _VIEWER) for p in _with_target(plan.processes)]
+        return replace(plan, processes=processes)
+
+    def of_run(self, arguments: Mapping[str, str], bag: Path) -> Plan:
+        plan = self._whole(arguments, bag)
+        return replace(plan, processes=[p for p in plan.processes if p.name != _VIEWER])
+
+    def _tried(self, condition: str, level: float, bag: Path) -> Plan:
+        arguments = self.arguments(condition, level)
+        try:
+            plan = self._whole(arguments, bag)
+            prepare(plan, live=True)
+        except InputError as error:
+            raise self._blamed(str(error), condition, arguments) from None
+        if not _nodes(plan.processes, "renderer", "driver") or plan.topology == "site":
+            raise self._source.yaml.error(
+                ("topology",), "a study starts the whole world anew for each run; use client_server"
+            )
+        return plan
+
+    def _blamed(self, problem: str, condition: str, arguments: Mapping[str, str]) -> InputError:
+        """Point at the argument that a refusal names, or else at the condition."""
+        protocol = self._protocol
+        places: dict[str, Where] = {name: ("arguments", name) for name in protocol.arguments}
+        places |= {name: (*self._place(condition), name) for name in protocol.settings[condition]}
+        if protocol.staircase:
+            places[protocol.staircase.argument] = ("staircase",)
+        by_value = [
+            name
+            for name, value in arguments.items()
+            if f"'{value}'" in problem or problem.startswith((f"{value}:", f"{value},"))
+        ]
+        by_name = [n for n in arguments if f"'{n}'" in problem or f" {n} " in f" {problem}"]
+        name = next(iter(by_value + by_name), None)
+        if name in self._given:
+            return InputError(problem)
+        fallback = self._place(condition) if protocol.settings[condition] else ("arguments",)
+        return self._source.yaml.error(places.get(name or "", fallback), problem)

@@ -1,0 +1,144 @@
+"""One run as the participant meets it: a countdown, the task, and a button that stops it."""
+
+import contextlib
+import logging
+import math
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dhve_core.errors import RunError
+from dhve_core.figures import flattened
+from dhve_lab.study._folder import unused
+from dhve_lab.study._page import Button, Reply, Screen, StudyPage
+from dhve_lab.study._partner import Message, Partner, PartnerLostError
+from dhve_lab.study._plans import Plans
+from dhve_lab.study._records import RunRecord
+from dhve_lab.study._runner import Runner
+from dhve_lab.study.protocol import Protocol
+
+_log = logging.getLogger("dhve.study")
+_POLL_S = 0.05
+_STOP = Button("stop", "Stop", "Esc", "stop")
+START = Button("start", "Start", "Space", "main")
+
+
+class Stage:
+    """The page, the processes and the partner's host, if there is one."""
+
+    def __init__(
+        self,
+        protocol: Protocol,
+        plans: Plans,
+        page: StudyPage,
+        runner: Runner,
+        viewer: Runner,
+        partner: Partner | None,
+    ) -> None:
+        self.protocol, self.plans, self.page, self.partner = protocol, plans, page, partner
+        self._runner, self._viewer = runner, viewer
+        self.progress = ""
+
+    def open_viewer(self) -> None:
+        self._viewer.launch(self.plans.viewer, None)
+        self._viewer.go()
+        while not self.page.frame["viewer"]:
+            self._attend(_POLL_S)
+
+    def _attend(self, timeout_s: float = 0.0) -> None:
+        status = self._viewer.poll(timeout_s)
+        if status.ended:
+            raise RunError(f"the viewer has ended: {status.error}")
+        self.page.frame["viewer"] = status.summary.get("viewer", "")
+        if self.partner:
+            self.partner.peek()
+
+    def show(self, screen: Screen, *, continues: bool = False) -> None:
+        self.page.show(replace(screen, progress=self.progress), continues=continues)
+
+    def ask(self, screen: Screen) -> Reply:
+        self.show(screen)
+        while not (reply := self.page.reply(4 * _POLL_S)):
+            # An answer is still worth having after the partner has gone.
+            with contextlib.suppress(*([] if screen.scene else [PartnerLostError])):
+                self._attend()
+        return reply
+
+    def meet(self, message: Message) -> Message:
+        """Return the partner's word for the same step; alone, one agrees with oneself."""
+        return self.partner.exchange(message) if self.partner else message
+
+    def wait_for_partner(self, step: str) -> None:
+        if self.partner:
+            self.show(Screen("Waiting for your partner", scene=True))
+            self.meet(Message(step=step))
+
+    def run(self, condition: str, level: float, bag: Path, seed: int) -> RunRecord:
+        """Repeat a run until it goes through. Its processes are gone when this returns."""
+        arguments = self.plans.arguments(condition, level) | {"seed": str(seed)}
+        interrupted = 0
+        while True:
+            self.wait_for_partner("start")
+            path = unused(bag)
+            plan = self.plans.of_run(arguments, path)
+            with self._runner.running(plan, self.protocol.duration_s):
+                complete = self._accompany()
+            status = self._runner.poll()
+            error = status.error or (self._unheard(status.summary) if complete else "")
+            if error:
+                _log.error("the run failed: %s", error)
+            ok = complete and not error
+            theirs = self.meet(Message(step="ran", ok=ok, figures=status.summary))
+            if ok and theirs.ok:
+                return RunRecord(
+                    condition=condition,
+                    bag=path.name,
+                    arguments=arguments,
+                    summary=self._with_partners(status.summary, theirs.figures),
+                    warnings=status.warnings,
+                    interrupted=interrupted,
+                )
+            interrupted += 1
+            heading = "Something went wrong" if error else "The run was stopped"
+            mend = "Please call the experimenter." if error else self.protocol.prompt
+            again = replace(START, label="Start it again")
+            self.ask(Screen(heading, f"The force is off. {mend}", [again], scene=True))
+
+    def _accompany(self) -> bool:
+        """Return whether the run lasted to its end."""
+        screen = Screen("Get ready", "", [_STOP], scene=True)
+        self.show(screen)
+        while not ((status := self._runner.poll(_POLL_S)).ready or status.ended):
+            pass
+        up = not (status.ended or self.page.reply(0))
+        if not (self.meet(Message(step="up", ok=up)).ok and up):
+            return False
+        for left in range(self.protocol.countdown_s, 0, -1):
+            self.show(replace(screen, heading=f"Starting in {left}"), continues=True)
+            if self._is_stopped_within(1.0):
+                return False
+        self._runner.go()
+        self.show(replace(screen, heading="Go"), continues=True)
+        return not self._is_stopped_within(math.inf)
+
+    def _is_stopped_within(self, seconds: float) -> bool:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not self._runner.poll().ended:
+            self._attend()
+            theirs = self.partner and self.partner.peek()
+            if self.page.reply(_POLL_S) or (theirs and not theirs.ok):
+                return True
+        return False
+
+    def _unheard(self, summary: dict[str, Any]) -> str:
+        if not self.partner:
+            return ""
+        key = f"users.user{self.plans.user}.from.user{self.partner.user}.received"
+        address = self.partner.address
+        heard = flattened(summary).get(key)
+        return "" if heard else f"no packet came from {address}; run 'dhve doctor {address}'"
+
+    def _with_partners(self, own: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+        users = theirs.get("users")
+        return own | {"users": users | own.get("users", {})} if isinstance(users, dict) else own

@@ -1,0 +1,65 @@
+"""The findings in sentences, for the terminal and the head of the report."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dhve_lab.study._statistics import Result
+
+
+def p_text(p: float) -> str:
+    return "< 0.0001" if p < 1e-4 else f"{p:.2g}"
+
+
+def _p(p: float) -> str:
+    return f"p {'' if p < 1e-4 else '= '}{p_text(p)}"
+
+
+def _rank_test(name: str, test: Result, effect: str, symbol: str) -> str:
+    if "p" not in test:
+        return f"{name}: {test['note']}."
+    figures = f"χ²({test['df']}) = {test['chi2']:.2f}, {_p(test['p'])}"
+    caveat = f"; {test['note']}" if "note" in test else ""
+    return f"{name}: {figures}, {symbol} = {test[effect]:.2f}{caveat}."
+
+
+def _t_tests(name: str, measure: Result, alpha: float) -> Iterator[str]:
+    for key in ("between_conditions", "between_groups"):
+        family, what = measure[key], f"{name}, {key.replace('_', ' ')}"
+        if made := [test for test in family if "p" in test]:
+            raw, held = (sum(test[p] < alpha for test in made) for p in ("p", "p_holm"))
+            yield f"{what}: {raw} of {len(made)} t-tests are significant, {held} by Holm's rule."
+        elif family:
+            yield f"{what}: {family[0]['note']}."
+
+
+def findings(results: dict[str, Any]) -> Iterator[str]:
+    alpha = results["alpha"]
+    if people := results["participants"]:
+        counted = sum(not row["excluded"] for row in people)
+        yield f"Participants who count: {counted} of {len(people)}."
+    if ratings := results.get("ratings"):
+        scores = ", ".join(f"{row['condition']} {row['mean']:.2f}" for row in ratings["scores"])
+        yield f"Mean opinion scores: {scores}."
+        yield _rank_test("Kruskal–Wallis", ratings["kruskal_wallis"], "epsilon2", "ε²")
+        yield _rank_test("Friedman", ratings["friedman"], "kendall_w", "W")
+        if pairs := ratings["post_hoc"]:
+            differ = sum(row["significant"] for row in pairs)
+            yield f"Post hoc: {differ} of {len(pairs)} pairs differ."
+    for row in results.get("comparisons", ()):
+        counts = f"{row['prefer_a']}:{row['prefer_b']}:{row['no_difference']}"
+        test = row.get("preference", {})
+        figures = f" (χ² = {test['chi2']:.2f}, {_p(test['p'])})" if "p" in test else ""
+        yield f"{row['a']} against {row['b']}, {counts}: {row['conclusion']}{figures}."
+    if staircase := results.get("staircase"):
+        what = f"Threshold of {staircase['argument']} at {staircase['share_right']:.1%} right"
+        for row in staircase["means"]:
+            spread = f"{row['low']:.3g} to {row['high']:.3g}" if "low" in row else row["note"]
+            label = f"{row['group']} {row['condition']}".strip()
+            yield f"{what}, {label}: " + (
+                f"{row['mean']:.3g} ({spread})." if row["n"] else f"{spread}."
+            )
+        if not staircase["means"]:
+            yield f"{what}: no staircase has had enough reversals."
+        yield from _t_tests("threshold", staircase, alpha)
+    for name, measure in results.get("measures", {}).items():
+        yield from _t_tests(name, measure, alpha)

@@ -1,0 +1,105 @@
+"""Analyse a study's folder, or answers that a spreadsheet saved. See docs/studies.md."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dhve_core.errors import InputError
+from dhve_core.writing import replacing, write_csv
+from dhve_lab.study import _findings
+from dhve_lab.study._answers import RATING, Answers, read_folder
+from dhve_lab.study._report import report
+from dhve_lab.study._sheets import read_sheet
+from dhve_lab.study._wording import findings
+from dhve_lab.study.protocol import AnalysisRules, Protocol
+
+VERSION = 1
+
+
+def _read(sources: Sequence[Path], protocol: Protocol | None) -> Answers:
+    if len({path.resolve() for path in sources}) < len(sources):
+        raise InputError("a source is named twice, which would count its answers twice; keep one")
+    parts = []
+    for path in sorted(sources, key=Path.is_file):
+        parts.append(
+            (path, read_folder(path, protocol) if path.is_dir() else read_sheet(path, protocol))
+        )
+        protocol = protocol or parts[-1][1].protocol
+    whole = Answers(parts[0][1].kind, protocol)
+    for path, part in parts:
+        if part.kind != whole.kind:
+            raise InputError(f"{path}: a {part.kind} study among {whole.kind} ones; name it alone")
+        # Every folder has a P001, and every group may.
+        source = f"{path}/" * (len(parts) > 1)
+        groups = {(row.participant, row.group) for row in part.rows}
+        reused = len({who for who, _ in groups}) < len(groups)
+        for row in part.rows:
+            who = row.participant and source + f"{row.group}/" * reused + row.participant
+            whole.rows.append(replace(row, participant=who))
+        whole.notes += [source + note if path.is_dir() else note for note in part.notes]
+        whole.remarks += [(source + who, text) for who, text in part.remarks]
+    if not whole.rows:
+        raise InputError(f"{sources[0]}: no trial has been answered yet; run the study first")
+    return whole
+
+
+def _results(answers: Answers, alpha: float) -> dict[str, Any]:
+    if not answers.rows:
+        return {}
+    if answers.kind == "pairwise":
+        return {"comparisons": _findings.comparisons(answers, alpha)}
+    if answers.kind == "staircase":
+        return {"staircase": _findings.thresholds(answers, alpha)}
+    results = {"ratings": _findings.ratings(answers, alpha)} if answers.kind == "rating" else {}
+    several = len(_findings.groups_of(answers)) > 1
+    names = [name for name in answers.measures if name != RATING or several]
+    return results | {"measures": {name: _findings.measure(answers, name, alpha) for name in names}}
+
+
+def analyse(
+    sources: Sequence[Path], protocol: Protocol | None = None, out: Path | None = None
+) -> dict[str, Any]:
+    """Return the findings of study folders and CSV files, or raise `InputError`.
+
+    With `out`, also write `report.html`, `results.json` and `answers.csv` there.
+    """
+    answers = _read(sources, protocol)
+    rules = answers.protocol.analysis if answers.protocol else AnalysisRules()
+    people = _findings.consistency(answers, rules.most_inconsistent)
+    excluded = [row["participant"] for row in people if row["excluded"]]
+    kept = replace(answers, rows=[row for row in answers.rows if row.participant not in excluded])
+    notes = answers.notes + [
+        f"{who} is left out: over {rules.most_inconsistent:.0%} of the repeats got another answer."
+        for who in excluded
+    ]
+    if not kept.rows:
+        notes.append("Too few participants: none is left.")
+    with warnings.catch_warnings():
+        # scipy warns of a group that does not vary, which ratings often do not.
+        warnings.filterwarnings("ignore", "Precision loss", RuntimeWarning)
+        found = _results(kept, rules.alpha)
+    results = {
+        "version": VERSION,
+        "kind": answers.kind,
+        "alpha": rules.alpha,
+        "notes": notes,
+        "participants": people,
+        **found,
+    }
+    if out:
+        if (out / "answers.csv").resolve() in {path.resolve() for path in sources}:
+            raise InputError(f"{out}: its answers.csv is being read; name another --out")
+        page = report(results, kept, answers)
+        write_csv(out / "answers.csv", *answers.table())
+        with replacing(out / "results.json") as file:
+            file.write(json.dumps(results, indent=2, allow_nan=False) + "\n")
+        page.write(out / "report.html")
+    return results
+
+
+def conclusions(results: dict[str, Any]) -> list[str]:
+    """Word the main findings, a line each."""
+    return [*results["notes"], *findings(results)]
