@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>dhve_netem</exec_depend>
+  <exec_depend>dhve_viz</exec_depend>
   <exec_depend>dhve_bringup</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-scipy</exec_depend>

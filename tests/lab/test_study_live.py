@@ -5,6 +5,7 @@ import os
 import signal
 
 import pytest
+import zstandard
 from rosbags.highlevel import AnyReader
 
 from dhve_lab.study.analysis import analyse
@@ -32,8 +33,6 @@ def loops_of(process):
 
 def inflated(frame):
     """viser sends two lengths, a zstd block of messages, and then raw arrays."""
-    import zstandard
-
     if (at := frame.find(b"\x28\xb5\x2f\xfd")) < 0:
         return frame
     return zstandard.ZstdDecompressor().decompressobj().decompress(frame[at:])
@@ -57,7 +56,7 @@ def test_a_whole_study_in_chromium_survives_a_crash_and_hides_its_conditions(tmp
     with chromium() as browser:
         with started("study", protocol, "--out", out, "--page-port", 0) as study:
             url, port = logged(study, r"open (http://127\.0\.0\.1:(\d+))").group(1, 2)
-            tab = Tab(browser, "about:blank")
+            tab = Tab(browser, "about:blank", {"width": 520, "height": 420})
             frames = lambda socket: socket.on("framereceived", received.append)  # noqa: E731
             tab.page.on("websocket", frames)
             screens = []
@@ -66,7 +65,7 @@ def test_a_whole_study_in_chromium_survives_a_crash_and_hides_its_conditions(tmp
             heading("Welcome")
             assert tab.shows("A <b>scripted</b> study")
             assert tab.shows("the hand is simulated")
-            tab.page.frame_locator("iframe").locator("canvas").first.wait_for()
+            tab.page.frame_locator("iframe").locator("canvas").first.wait_for(state="attached")
             press("Begin")
             heading("This deserves a 3.")
             press("Start")

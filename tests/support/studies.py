@@ -14,7 +14,7 @@ RATING = {
     "question": "How was it?",
     "scale": {3: "good", 2: "fair", 1: "bad"},
     "topology": "client_server",
-    "arguments": {"scene": "pursuit", "rate_hz": 500},
+    "arguments": {"scene": "pursuit", "rate_hz": 500, "viewer.shadows": False},
     "duration_s": 0.5,
     "countdown_s": 0,
     "conditions": {
@@ -62,7 +62,7 @@ class Script:
             connection.close()
 
     def until(self, wanted):
-        """Return the first screen not yet answered whose heading or a button's value is `wanted`."""
+        """Return the first unanswered screen whose heading or a button's value is `wanted`."""
         revision, seen = "", []
         while len(seen) < 12:
             screen = json.loads(self.request(f"/screen?after={revision}")[1])

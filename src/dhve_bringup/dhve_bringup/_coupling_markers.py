@@ -32,7 +32,7 @@ class CouplingMarkers(MarkerSource):
             self._target = Placement.of(message.pose)
         scene = view.scenery.scene
         movable = [index for index, body in enumerate(scene.bodies) if body.movable]
-        if not (self._target and scene.target and movable):
+        if not (self._target and scene.target and movable and view.present):
             return
         start = scene.target.waypoints[0].position or ()
         tracked = min(movable, key=lambda index: math.dist(scene.bodies[index].position, start))

@@ -44,9 +44,13 @@ class Page:
         self._local = _is_loopback(host)
         self._events: deque[tuple[Callable[[Any], None], Any]] = deque(maxlen=_MOST_EVENTS)
         self.server._websock_server.on_client_connect(self._admit)
+        self.lay_out()
+
+    def lay_out(self, *, compact: bool = False) -> None:
+        """Put the panel beside the scene, or if it is `compact`, in a corner over it."""
         self.gui.configure_theme(
-            control_layout="collapsible",
-            control_width="large",
+            control_layout="floating" if compact else "collapsible",
+            control_width="small" if compact else "large",
             show_logo=False,
             show_share_button=False,
             brand_color=_BRAND,

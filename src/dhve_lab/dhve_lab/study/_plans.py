@@ -62,7 +62,10 @@ def _with_target(processes: Sequence[ProcessSpec]) -> Iterator[ProcessSpec]:
             yield process
 
 
-def _blinded(node: NodeSpec) -> NodeSpec:
+def _for_participants(node: NodeSpec) -> NodeSpec:
+    if node.kind == "markers":
+        sources = [*node.parameters.get("sources", ()), "dhve_lab.study._markers:BackToTheStart"]
+        return replace(node, parameters={**node.parameters, "sources": sources})
     if node.kind != _VIEWER:
         return node
     panel = Panel(seats=Panel.model_validate_json(node.parameters["panel"]).seats, blind=True)
@@ -90,7 +93,7 @@ class Plans:
             ]
         largest = max(plans, key=lambda p: _nodes(p.processes, "markers")[0].parameters["bodies"])
         viewer = next(process for process in largest.processes if process.name == _VIEWER)
-        viewer = replace(viewer, nodes=[*map(_blinded, viewer.nodes)])
+        viewer = replace(viewer, nodes=[*map(_for_participants, viewer.nodes)])
         self.viewer = replace(largest, processes=[viewer])
         devices = [node.parameters["device"] for node in _nodes(largest.processes, "driver")]
         self.simulated_hands = all(device in _SIMULATED for device in devices)

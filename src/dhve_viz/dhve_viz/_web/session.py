@@ -27,6 +27,7 @@ class Session:
         self._stale: set[Key] = set()
         self._heading = page.gui.add_html(paragraph("Waiting for a scene", QUIET), order=0)
         self._blind, self._heading.visible = panel.blind, not panel.blind
+        page.lay_out(compact=panel.blind)
         self._hands = Hands(page, panel.seats, self._shapes, send)
         self._canvas = self._hands.canvas
         with page.gui.add_folder(
