@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dhve_core.messages.standard import JointState
-from dhve_core.rotations import Pose, to_parent
+from dhve_core.rotations import to_parent
 from dhve_core.vectors import Vec3
 from dhve_haptic_driver.glove.hand import FINGERS, JOINT_COUNT, digit, palm_pose
 from dhve_render.grasp import laws
@@ -26,8 +26,8 @@ _FINGER_RADIUS = 0.007
 _PALM_CENTRE, _PALM_SIZE = Vec3(0.045, -0.002, 0.0), (0.09, 0.066, 0.018)
 _BAR_WIDTH, _BAR_PITCH, _BAR_M_PER_N, _BAR_FULL_N = 0.016, 0.028, 0.025, 4.0
 _GREY = (0.5, 0.5, 0.55, 0.25)
-# A mesh is rebuilt only when its dents have changed by this much.
-_VISIBLE = 2e-4
+# A marker carries all its points whenever it moves, and each one is a Python object.
+_FRAMES_A_MESH = 3
 
 
 def _points(array: np.ndarray) -> tuple[Vector, ...]:
@@ -89,7 +89,8 @@ class Grasping(MarkerSource):
         self._items: list[tuple[laws.Model, Colour]] = []
         self._layout = 0
         self._bodies: dict[int, GraspBody] = {}
-        self._meshes: dict[int, tuple[bytes, tuple[Vector, ...]]] = {}
+        self._meshes: dict[int, Shape] = {}
+        self._frame = 0
         self._hands: dict[int, HandReport] = {}
         self._forces: dict[int, list[float]] = {}
         self._missed = dict.fromkeys(users, 0)
@@ -123,34 +124,34 @@ class Grasping(MarkerSource):
         # The holder's own report is a round trip fresher, and matches the hand that is drawn.
         if (hand := self._hands.get(body.holder)) and hand.held_body == index:
             pose, compression = hand.held_pose, hand.held_compression
+        where = Placement.of(pose)
+        shape = Shape("objects", index, Kind.TRIANGLES, where.position, colour=colour)
+        shape, width = shape._replace(orientation=where.orientation), 2 * model.radius
         if model.shape == laws.SPRING:
             wire = _points(spring_coil(model, compression))
-            return self._placed(index, Kind.LINE_STRIP, pose, colour, wire, model.radius / 4)
-        depths = np.concatenate([body.dents.array["depth"], body.presses.array.ravel()])
-        looks = np.round(depths / _VISIBLE).tobytes()
-        if index not in self._meshes or self._meshes[index][0] != looks:
+            return shape._replace(kind=Kind.LINE_STRIP, size=(width / 8,) * 3, points=wire)
+        if not len(body.dents) + len(body.presses):
+            self._meshes.pop(index, None)
+            kind = Kind.SPHERE if model.shape == laws.BALL else Kind.CYLINDER
+            return shape._replace(kind=kind, size=(width, width, model.length or width))
+        if index not in self._meshes or (self._frame + index) % _FRAMES_A_MESH == 0:
             vertices, faces = surface_mesh(model, body)
-            self._meshes[index] = looks, _points(vertices[faces.ravel()])
-        return self._placed(index, Kind.TRIANGLES, pose, colour, self._meshes[index][1], 1.0)
-
-    @staticmethod
-    def _placed(
-        index: int, kind: Kind, pose: Pose, colour: Colour, points: tuple[Vector, ...], size: float
-    ) -> Shape:
-        where = Placement.of(pose)
-        return Shape(
-            "objects", index, kind, where.position, (size,) * 3, colour, where.orientation, points
-        )
+            self._meshes[index] = shape._replace(points=_points(vertices[faces.ravel()]))
+        return self._meshes[index]
 
     def draw(self, view: View) -> Iterator[Shape]:
         if not self._document:
             return
         self._catch_up()
+        self._frame += 1
         for index, body in self._bodies.items():
             yield self._object(index, body)
         x = view.scenery.centre[0]
         behind = 0.11 + max((model.home.position.y for model, _ in self._items), default=0.0)
         for place, user in enumerate(self._taps):
+            plotted = view.user(user)
+            plotted.heard_at = view.time if user in self._hands else -math.inf
+            plotted.force = (0.0, 0.0, max(self._forces.get(user, []), default=0.0))
             if (hand := self._hands.get(user)) and len(hand.joints) == JOINT_COUNT:
                 yield from _hand(user, hand)
                 aside = (place - (len(self._taps) - 1) / 2) * 4.5 * _BAR_PITCH

@@ -119,7 +119,7 @@ class MarkersNode(Node[MarkersParameters]):
             compared = user.shown is not self.view.bodies
             errors = [1e3 * error for _, _, error in self.view.copies(user) if compared]
             figures = {
-                "force_n": math.hypot(*user.force) if user.device else None,
+                "force_n": math.hypot(*user.force) if user.device or not user.proxy else None,
                 "error_mm": max(errors, default=None),
                 "packets_per_s": user.packets_per_s,
             }

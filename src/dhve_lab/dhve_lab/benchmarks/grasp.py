@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from dhve_bringup.plans import make_plan
+from dhve_lab.benchmarks._step_timer import StepTimer
 from dhve_render.grasp.curves import closed_form, force_curve
 from dhve_render.grasp.messages import MOST_DENTS, MOST_OBJECTS, Dent
 from dhve_runtime.simulator import Simulator
@@ -30,13 +31,12 @@ def _step_us(database: Database, environment: str, seconds: float) -> dict[str, 
                     Dent(body=body.body, angle=a, height=h, depth=1e-3) for a, h in places
                 ]
         simulator.run(0.1)
-        task, times = simulator.nodes["/user1/renderer"].stages[0].task, []
-        for _ in range(round(seconds * 1000)):
-            simulator.run(0.001)
-            times.append(task.elapsed_ns / 1e3)
+        timer = StepTimer(simulator.nodes["/user1/renderer"].stages[0], round(seconds * 1000))
+        simulator.run(seconds)
+        times = timer.times_us
         user = simulator.summary()["users"]["user1"]
     return {
-        "mean": float(np.mean(times)),
+        "p50": float(np.median(times)),
         "p99": float(np.percentile(times, 99)),
         "contact_share": user["contact_share"],
         "force_step_max_n": user["force_step_max_n"],
@@ -45,7 +45,7 @@ def _step_us(database: Database, environment: str, seconds: float) -> dict[str, 
 
 def run(quick: bool) -> dict[str, Any]:
     """Return the figures."""
-    seconds = 5.0 if quick else 20.0
+    seconds = 20.0 if quick else 100.0
     cans = [{"object": "can", "position": [0.15 * at, 0]} for at in range(MOST_OBJECTS)]
     with tempfile.TemporaryDirectory() as folder:
         database = Database(Path(folder) / "database.sqlite")
@@ -57,7 +57,7 @@ def run(quick: bool) -> dict[str, Any]:
     }
     return {
         **{
-            name: {"step_us": {key: step.pop(key) for key in ("mean", "p99")}, **step}
+            name: {"step_us": {key: step.pop(key) for key in ("p50", "p99")}, **step}
             for name, step in steps.items()
         },
         "curve_error_max_n": {shape: float(error.max()) for shape, error in errors.items()},

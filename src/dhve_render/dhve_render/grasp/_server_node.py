@@ -16,6 +16,7 @@ from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 
 _REPORT_DEPTH = 8
+_LEGEND = "The bars show the force on each thumb, index and middle finger."
 _MARGIN, _THICKNESS = 0.15, 0.01
 
 
@@ -26,7 +27,9 @@ def _table_under(environment: Environment) -> Scene:
     centre = ((max(xs) + min(xs)) / 2, (max(ys) + min(ys)) / 2, -_THICKNESS / 2)
     table = BodySpec(name="table", shape=BoxShape(size=size), position=centre, static=True)
     wood = MaterialSpec(colour=(0.76, 0.66, 0.52, 1.0))
-    return Scene(name=environment.name, materials={"default": wood}, bodies=(table,))
+    return Scene(
+        name=environment.name, description=_LEGEND, materials={"default": wood}, bodies=(table,)
+    )
 
 
 class GraspServerParameters(Parameters):

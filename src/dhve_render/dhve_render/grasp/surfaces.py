@@ -11,8 +11,8 @@ from dhve_core.vectors import Vec3
 from dhve_render.grasp import laws
 from dhve_render.grasp.messages import Dent, GraspBody
 
-_AROUND, _BALL_ROWS, _CAN_ROWS = 28, 14, 16
-_COILS, _POINTS_A_COIL = 7, 16
+_AROUND, _BALL_ROWS, _CAN_ROWS = 20, 9, 12
+_COILS, _POINTS_A_COIL = 7, 12
 
 
 @jit
@@ -35,7 +35,10 @@ def _faces(rows: int) -> np.ndarray:
     at = np.arange(rows * _AROUND).reshape(rows, _AROUND)
     beside = np.roll(at, -1, axis=1)
     corners = [at[:-1], beside[:-1], beside[1:], at[:-1], beside[1:], at[1:]]
-    return np.stack(corners, axis=-1).reshape(-1, 3)
+    faces = np.stack(corners, axis=-1).reshape(-1, 3)
+    # The first and the last ring are each one point.
+    on_ends = np.maximum((faces < _AROUND).sum(1), (faces >= (rows - 1) * _AROUND).sum(1))
+    return np.asarray(faces[on_ends < 2])
 
 
 def surface_mesh(model: laws.Model, body: GraspBody) -> tuple[np.ndarray, np.ndarray]:
@@ -49,8 +52,12 @@ def surface_mesh(model: laws.Model, body: GraspBody) -> tuple[np.ndarray, np.nda
     vertices = grid.array.copy()
     if model.shape != laws.CAN:
         return vertices, _faces(rows)
+    # A ring between two that are like it adds nothing.
+    rings = vertices.reshape(rows, _AROUND, 3)
+    changes = (np.diff(rings[..., :2], axis=0) != 0).any(axis=(1, 2))
+    rings = rings[[True, *(changes[:-1] | changes[1:]), True]]
     lid = np.tile([0.0, 0.0, model.length / 2], (_AROUND, 1))
-    return np.vstack([-lid, vertices, lid]), _faces(rows + 2)
+    return np.vstack([-lid, *rings, lid]), _faces(len(rings) + 2)
 
 
 def spring_coil(model: laws.Model, compression: float) -> np.ndarray:
