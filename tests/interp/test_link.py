@@ -173,7 +173,7 @@ def test_anything_may_restart(process):
         simulator.run(0.2)
         simulator.start(process)
         scatter(simulator, 1 if process == "site1" else 2)
-        simulator.run(0.6)
+        simulator.run(1)
         assert largest_error(simulator) <= 1e-3
 
 
@@ -204,7 +204,7 @@ def test_an_outage_stops_the_bodies_quietens_the_server_and_heals():
         assert shown(state.bodies[0].track, state.smoothing, state.time).position.x < 0.0165
         for way in ("up", "down"):
             simulator.tune(f"/user1/{way}", {"cut": False})
-        simulator.run(0.5)
+        simulator.run(1)
         assert largest_error(simulator) <= 1e-3
 
 

@@ -87,10 +87,17 @@ def test_the_adaptive_interval_is_three_quarters_of_the_mean_gap_and_halves_on_a
     track, smoothing = following("linear", "adaptive", AT_REST)
     gaps = [0.2, 0.3, 0.25, 0.3, 0.35]
     for time in np.cumsum(gaps):
-        correct(track, smoothing, sliding([time, 0, 0]), time, 0.0)
+        correct(track, smoothing, sliding([time / 1000, 0, 0]), time, 0.0)
     assert track.interval == pytest.approx(0.75 * np.mean(gaps))
     correct(track, smoothing, AT_REST, sum(gaps) + 0.05, 0.0)
     assert track.interval == pytest.approx(0.75 * np.mean([*gaps[1:], 0.05]) / 2)
+
+
+@pytest.mark.parametrize(("error", "speed", "interval"), [(0.02, 0, 0.4), (0.06, 0.15, 0.3), (1, 0, 0.5)])
+def test_a_large_error_is_corrected_little_faster_than_the_body_moves(error, speed, interval):
+    track, smoothing = following("linear", "adaptive", AT_REST)
+    correct(track, smoothing, sliding([error, 0, 0], [0, speed, 0]), 0.01, 0.0)
+    assert track.interval == pytest.approx(interval)
 
 
 def test_a_repeated_state_starts_no_correction():

@@ -89,8 +89,9 @@ def test_a_feather_squeezed_by_stiff_springs_is_stable(tmp_path, rate_hz):
 
 
 def test_a_silent_user_is_extrapolated_briefly_and_then_fades(tmp_path):
-    with Server(tmp_path, scene_of([FLOOR, {**SLIDER, "mass": 50}])) as server:
+    with Server(tmp_path, scene_of([FLOOR, {**SLIDER, "mass": 5000}])) as server:
         server.press(0.002, velocity=(0, 0, 0))
+        server.run(0.5)
         server.site().go(velocity=(0.02, 0, 0))
         server.run(0.001)
         server.site().state.every = 0
@@ -103,6 +104,20 @@ def test_a_silent_user_is_extrapolated_briefly_and_then_fades(tmp_path):
         assert forces[29] == pytest.approx(0.75, rel=0.02)
         assert forces[40] == 0
         assert server.physics.diagnostics()["users_present"] == 0
+
+
+def test_a_user_who_returns_deep_in_a_body_gains_strength_over_half_a_second(tmp_path):
+    with Server(tmp_path, scene_of([FLOOR, {**SLIDER, "mass": 5000}])) as server:
+        server.press(0.004, velocity=(0, 0, 0))
+        server.run(0.6)
+        server.freeze("site1")
+        server.run(1)
+        server.freeze("site1", False)
+        forces = []
+        for _ in range(3):
+            server.run(0.25)
+            forces.append(-server.force()[0])
+        assert forces == pytest.approx([1, 2, 2], rel=0.05)
 
 
 def test_a_restarted_site_does_not_drag_the_world_to_its_new_place(tmp_path):

@@ -39,6 +39,7 @@ SWEEP_S = 0.02
 _BURST = 16.0
 _BODY_COST = 0.43  # each further body, in bytes on the wire, against a packet of one
 _FULL_COST = 1.0 + _BODY_COST * (BODIES_PER_BATCH - 1)
+_OUTAGE_S = 0.2  # Reports come at least every 40 ms.
 _RENEWAL_S = 0.8 * EXTRAPOLATION_S
 _VISIBLE_SPEED = 1e-3  # m/s and rad/s
 
@@ -135,9 +136,12 @@ def _read_world(state: FilterState, tick: Tick) -> None:
 @jit
 def _read_reports(client: Client, tick: Tick) -> None:
     for report in client.reports:
+        silence = tick.time - client.reader.heard_at
         verdict = read_header(client.reader, report.header, tick)
         if verdict == STALE:
             continue
+        if silence > _OUTAGE_S:
+            client.flights.backoff = 1.0
         if verdict == RESTARTED:
             forget(client.clock)
         if verdict == RESTARTED or not client.present:

@@ -21,6 +21,8 @@ _ARM_STIFFNESS = 400.0
 # The hand's speed counts up to this many times the body's, which is shown a round trip late.
 _LEAD = 3.0
 _LONGEST_S = 2.0
+# An estimate that a stall has swollen may collapse at once. The softening must not.
+_RECEDING_S = 0.3
 _STILL = 1e-6  # m/s
 _LIGHTEST_N = 0.3  # keeps the share from leaping when the motion turns across the push
 
@@ -38,6 +40,7 @@ class Compensation(Record):
     share: float
     """Of the added drag to remove; 0 is off."""
     round_trip: float
+    noted_ns: int
     body_velocity: _Smoothed
     hand_velocity: _Smoothed
     push: _Smoothed
@@ -47,7 +50,11 @@ class Compensation(Record):
 def note_round_trip(c: Compensation, shown: BodyStates) -> None:
     """Read the round trip from a batch of shown bodies. One without an echo has none."""
     lag_ns = shown.header.stamp_ns - shown.echo_stamp_ns - shown.echo_held_ns
-    c.round_trip = clamp(lag_ns * 1e-9, 0.0, _LONGEST_S) if shown.echo_stamp_ns else 0.0
+    told = clamp(lag_ns * 1e-9, 0.0, _LONGEST_S) if shown.echo_stamp_ns else 0.0
+    since = clamp((shown.header.stamp_ns - c.noted_ns) * 1e-9, 0.0, 0.01)
+    receded = c.round_trip * (1.0 - since / _RECEDING_S)
+    c.round_trip = max(told, receded if receded > 1e-4 else 0.0)
+    c.noted_ns = shown.header.stamp_ns
 
 
 @jit

@@ -5,7 +5,7 @@ from typing import Annotated
 from dhve_core.jit import jit
 from dhve_core.records import Capacity, Record, Table
 from dhve_core.rotations import turn_between, turned
-from dhve_core.vectors import ZERO, Vec3, clamp, dot
+from dhve_core.vectors import ZERO, Vec3, clamp, dot, norm
 from dhve_interp.interpolators import Interpolator, Segment
 from dhve_interp.prediction import (
     AT_REST,
@@ -21,6 +21,8 @@ _GAPS = 5
 _SHARE_OF_MEAN_GAP = 0.75
 _FIRST_GAP_S = 0.2
 _LONGEST_GAP_S = 0.4  # a pause says nothing about the motion that follows it
+# After a fault an error can be of any size. Correcting it any faster would strike the hand.
+_GENTLE_M_PER_S, _GENTLE_RAD_PER_S, _LONGEST_RECOVERY_S = 0.05, 1.0, 0.5
 _SLOPE_STEP = 1e-6
 _NEGLIGIBLE = 1e-9  # metres, radians and their rates
 
@@ -98,6 +100,15 @@ def _adaptive_interval(track: Track, time: float, aborted: bool) -> float:
 
 
 @jit
+def _recovery_interval(old: Motion, new: Motion, turn: Vec3) -> float:
+    """Return the time that a correction needs, to be little faster than the body itself."""
+    speed = max(norm(old.linear_velocity), norm(new.linear_velocity)) + _GENTLE_M_PER_S
+    spin = max(norm(old.angular_velocity), norm(new.angular_velocity)) + _GENTLE_RAD_PER_S
+    needed = max(norm(old.position - new.position) / speed, norm(turn) / spin)
+    return min(needed, _LONGEST_RECOVERY_S)
+
+
+@jit
 def place(track: Track, update: Motion, time: float, age: float) -> None:
     """Jump to an update that held `age` seconds before `time`, forgetting the past."""
     track.known, track.update, track.update_time = True, update, time - age
@@ -122,7 +133,8 @@ def correct(track: Track, smoothing: Smoothing, update: Motion, time: float, age
     error = _mismatch(Segment(p0, v0, p1, v1, 0.0)) + dot(turn, turn) + dot(spin, spin)
     if not aborted and error < _NEGLIGIBLE**2:
         return
-    adaptive = max(_adaptive_interval(track, time, aborted), smoothing.shortest_interval)
+    shortest = max(smoothing.shortest_interval, _recovery_interval(old, new, turn))
+    adaptive = max(_adaptive_interval(track, time, aborted), shortest)
     interval = smoothing.interval
     tn = adaptive if interval == ADAPTIVE else interval
     track.start, track.interval = time, tn

@@ -15,6 +15,8 @@ EXTRAPOLATED_S = 0.05
 """A device is taken to keep its velocity for this long after a report, and then to stand."""
 FADE_FROM_S, GONE_S = 0.2, 0.4
 """A silent user's push fades between these ages of the last report."""
+# Whoever arrives or returns may be deep in a body, and must not throw it at the others.
+_RETURN_S = 0.5
 _FARTHEST_M = 1e4
 _FASTEST_M_PER_S, _FASTEST_RAD_PER_S = 5.0, 50.0
 
@@ -42,7 +44,7 @@ class User(Record):
     afresh: bool
     """For one step: the user has come or restarted, or the world was reset."""
     strength: float
-    """1, falling to 0 while the user is silent."""
+    """1, falling to 0 while the user is silent and rising again afterwards."""
     limits: Limits
     refused: int
 
@@ -88,9 +90,16 @@ def _is_usable(report: UserReport) -> bool:
 
 
 @jit
+def _unfaded(age: float) -> float:
+    return clamp((GONE_S - age) / (GONE_S - FADE_FROM_S), 0.0, 1.0)
+
+
+@jit
 def follow_user(user: User, reports: Table[UserReport], bodies: int, tick: Tick) -> None:
     """Take a step's reports, and bring `user.report` up to now."""
     user.afresh = False
+    # If the server itself has stalled, the fade has not been applied yet.
+    user.strength = min(user.strength, _unfaded(tick.time - user.heard_at))
     for report in reports:
         if report.stiffness < 0.0:  # A site without a device, acknowledging updates.
             continue
@@ -104,7 +113,8 @@ def follow_user(user: User, reports: Table[UserReport], bodies: int, tick: Tick)
             user.heard_at, user.present = tick.time, True
     age = tick.time - user.heard_at
     user.present &= age < GONE_S
-    user.strength = clamp((GONE_S - age) / (GONE_S - FADE_FROM_S), 0.0, 1.0) * user.present
+    regained = (0.0 if user.afresh else user.strength) + tick.dt / _RETURN_S
+    user.strength = min(regained, _unfaded(age)) * user.present
     if not user.present:
         return
     user.report = user.heard
