@@ -93,7 +93,9 @@ def test_the_adaptive_interval_is_three_quarters_of_the_mean_gap_and_halves_on_a
     assert track.interval == pytest.approx(0.75 * np.mean([*gaps[1:], 0.05]) / 2)
 
 
-@pytest.mark.parametrize(("error", "speed", "interval"), [(0.02, 0, 0.4), (0.06, 0.15, 0.3), (1, 0, 0.5)])
+@pytest.mark.parametrize(
+    ("error", "speed", "interval"), [(0.02, 0, 0.4), (0.06, 0.15, 0.3), (1, 0, 0.5)]
+)
 def test_a_large_error_is_corrected_little_faster_than_the_body_moves(error, speed, interval):
     track, smoothing = following("linear", "adaptive", AT_REST)
     correct(track, smoothing, sliding([error, 0, 0], [0, speed, 0]), 0.01, 0.0)

@@ -9,7 +9,7 @@ from dhve_bringup.plans import make_plan
 from dhve_bringup.simulating import start_simulator
 from dhve_core.messages.standard import WrenchStamped
 from dhve_core.messages.world import BodyStates
-from dhve_lab._fault_schedules import Fault, random_faults
+from dhve_lab.benchmarks._fault_schedules import Fault, random_faults
 from dhve_runtime.simulator import Simulator
 from dhve_runtime.taps import Tap
 
@@ -27,8 +27,8 @@ _JOLT_TICKS = 10
 _TRAIL_TICKS = 250
 _TICK_NS = 1_000_000
 _PEAK_FORCE_N = 3.3
-# What meeting a 500 N/m wall at 0.3 m/s gives.
-_JOLT_N = 1.5
+# What meeting a 500 N/m wall at 0.2 m/s gives.
+_JOLT_N = 1.0
 # What the perceptual rule lets a 200 N/m contact stray at the peak force, and a millimetre more.
 _AGREEMENT_MM = 5.2
 
