@@ -12,7 +12,8 @@ from dhve_physics._proximity.closest import (
     place,
     placing_in,
 )
-from dhve_physics._proximity.pairs import CORNER_FACE, FACE_CORNER, FACE_FACE, Search, new_search
+from dhve_physics._proximity.features import CORNER_FACE, FACE_CORNER, FACE_FACE
+from dhve_physics._proximity.pairs import Search, new_search
 from dhve_physics._proximity.slider import add_pairs, layers
 from dhve_physics.tool import Tool, ToolContact
 

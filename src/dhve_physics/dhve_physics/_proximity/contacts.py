@@ -5,7 +5,8 @@ from dhve_core.records import local
 from dhve_core.rotations import rotate, to_local, to_parent
 from dhve_core.vectors import ZERO, Vec3, cross, dot, norm, unit
 from dhve_physics._proximity.closest import Facet, facet_of, place, placing_in
-from dhve_physics._proximity.pairs import FACE_CORNER, RIDGE_RIDGE, nearest_points
+from dhve_physics._proximity.features import FACE_CORNER, RIDGE_RIDGE
+from dhve_physics._proximity.pairs import nearest_points
 from dhve_physics._proximity.projection import Constraint, Screw
 from dhve_physics._proximity.slider import Slider, layers, rounding
 

@@ -2,9 +2,10 @@
 
 from dhve_core.jit import jit
 from dhve_core.rotations import Pose
-from dhve_core.vectors import Vec3, cross, dot, unit
+from dhve_core.vectors import Vec3, dot, unit
 from dhve_physics._proximity.closest import facet_of, pierce, place, placing_in
-from dhve_physics._proximity.pairs import FACE_FACE, beyond, magnitudes
+from dhve_physics._proximity.features import FACE_FACE
+from dhve_physics._proximity.pairs import beyond, magnitudes, misses_box
 from dhve_physics._proximity.slider import Slider, add_pairs
 from dhve_physics._proximity.sliding import choose_near
 from dhve_physics.world import Mesh
@@ -35,12 +36,7 @@ def _windings(mesh: Mesh, start: Vec3, end: Vec3) -> int:
         node = mesh.tree[index]
         size = 0.5 * (node.high - node.low)
         offset = middle - node.low - size
-        shadow = Vec3(
-            size.y * span.z + size.z * span.y,
-            size.z * span.x + size.x * span.z,
-            size.x * span.y + size.y * span.x,
-        )
-        if beyond(offset, size + span, 1e-9) or beyond(cross(offset, half), shadow, 1e-12):
+        if beyond(offset, size + span, 1e-9) or misses_box(offset, half, size, 1e-9):
             index = node.after
             continue
         if node.after == index + 1:

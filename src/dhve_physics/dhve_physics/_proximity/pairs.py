@@ -4,7 +4,7 @@ import math
 
 from dhve_core.jit import jit
 from dhve_core.records import Int32, Record, Table
-from dhve_core.vectors import Mat3, Vec3, apply, apply_transposed, norm
+from dhve_core.vectors import ZERO, Mat3, Vec3, apply, apply_transposed, cross, dot, norm
 from dhve_physics._proximity.closest import (
     Facet,
     Placing,
@@ -14,10 +14,17 @@ from dhve_physics._proximity.closest import (
     nearest_on_triangle,
     place,
 )
+from dhve_physics._proximity.features import (
+    FACE_FACE,
+    RIDGE_RIDGE,
+    Surface,
+    Wedge,
+    corner_can_touch,
+    meshes_of,
+    ridges_can_touch,
+)
 from dhve_physics.world import Mesh, TreeNode
 
-CORNER_FACE, RIDGE_RIDGE, FACE_CORNER, FACE_FACE = 0, 1, 2, 3
-"""The mover's feature and the obstacle's. Two faces are a pair only if they cut each other."""
 # Two numbers for each level of two trees.
 STACK_SIZE = 256
 
@@ -38,6 +45,10 @@ class Search(Record):
     pairs: Table[Pair]
     limit: int
     """Give up at this many pairs."""
+    probes_tried: int
+    """A measure of the work done; its user resets it."""
+    turn: float
+    """Leave out features that could touch only after the shapes have turned by more than this."""
     stack: Table[int]
 
 
@@ -78,47 +89,93 @@ def _box_of(facet: Facet) -> tuple[Vec3, Vec3]:
 
 
 @jit
-def _pair_leaves(
-    search: Search,
-    label: Pair,
-    probes: Mesh,
-    probe_leaf: TreeNode,
-    targets: Mesh,
-    leaf: TreeNode,
-    placing: Placing,
+def misses_box(offset: Vec3, half: Vec3, half_size: Vec3, distance: float) -> bool:
+    """Whether the line along `half` through `offset` clears a box about the origin."""
+    span, size = magnitudes(half), half_size + Vec3(distance, distance, distance)
+    shadow = Vec3(
+        size.y * span.z + size.z * span.y,
+        size.z * span.x + size.x * span.z,
+        size.x * span.y + size.y * span.x,
+    )
+    return beyond(cross(offset, half), shadow, 1e-15)
+
+
+@jit
+def _pair_probe(
+    search: Search, label: Pair, probing: Surface, probed: Surface, root: int, placing: Placing
 ) -> bool:
-    leaf_middle, leaf_size = 0.5 * (leaf.low + leaf.high), 0.5 * (leaf.high - leaf.low)
-    for probe_index in range(probe_leaf.first, probe_leaf.first + probe_leaf.count):
-        own = facet_of(probes, probe_index)
-        probe = Facet(place(placing, own.a), place(placing, own.b), place(placing, own.c))
-        middle, size = _box_of(probe)
-        if beyond(middle - leaf_middle, size + leaf_size, label.distance):
+    """Pair the probe that `label` names with the targets under one node."""
+    kind, turn, within = label.kind, placing.rotation, label.distance
+    probes, targets = meshes_of(kind, probing, probed)
+    own = facet_of(probes, label.probe)
+    probe = Facet(place(placing, own.a), place(placing, own.b), place(placing, own.c))
+    middle, size = _box_of(probe)
+    wedge, half = Wedge(ZERO, ZERO, ZERO), 0.5 * (probe.b - probe.a)
+    if kind == RIDGE_RIDGE:
+        wedge = probing.wedges[label.probe]
+        wedge = Wedge(apply(turn, wedge.along), apply(turn, wedge.left), apply(turn, wedge.right))
+    index, end = root, targets.tree[root].after
+    while index < end:
+        node = targets.tree[index]
+        node_size = 0.5 * (node.high - node.low)
+        offset = middle - node.low - node_size
+        if beyond(offset, size + node_size, within) or (
+            kind == RIDGE_RIDGE and misses_box(offset, half, node_size, within)
+        ):
+            index = node.after
             continue
-        for target_index in range(leaf.first, leaf.first + leaf.count):
-            target = facet_of(targets, target_index)
+        index += 1
+        for found in range(node.first, node.first + node.count if node.after == index else 0):
+            if kind == RIDGE_RIDGE:
+                if not ridges_can_touch(wedge, probed.wedges[found], search.turn):
+                    continue
+            elif kind != FACE_FACE:
+                normal = apply_transposed(turn, targets.triangles[found].normal)
+                if not corner_can_touch(probing, label.probe, normal, search.turn):
+                    continue
+            target = facet_of(targets, found)
             target_middle, target_size = _box_of(target)
-            if beyond(middle - target_middle, size + target_size, label.distance):
+            if beyond(middle - target_middle, size + target_size, within):
                 continue
-            if label.kind == FACE_FACE:
+            if kind == FACE_FACE:
                 distance = 0.0 if crossing(probe, target)[0] else math.inf
             else:
-                on_probe, on_target = nearest_points(label.kind, probe.a, probe.b, target)
+                on_probe, on_target = nearest_points(kind, probe.a, probe.b, target)
                 distance = norm(on_probe - on_target)
-            if distance <= label.distance:
+            if distance <= within:
                 if len(search.pairs) >= search.limit:
                     return False
                 search.pairs.append(label)
                 pair = search.pairs[len(search.pairs) - 1]
-                pair.probe, pair.target, pair.distance = probe_index, target_index, distance
+                pair.target, pair.distance = found, distance
     return True
 
 
 @jit
-def find_pairs(search: Search, label: Pair, probes: Mesh, targets: Mesh, placing: Placing) -> bool:
+def _meets_leaf(
+    targets: Mesh, leaf: TreeNode, centre: Vec3, size: Vec3, turn: Mat3, spread: Vec3, within: float
+) -> bool:
+    """Test a turned box against each of a leaf's targets, which may be far larger than it is."""
+    for index in range(leaf.first, leaf.first + leaf.count):
+        target, normal = facet_of(targets, index), targets.triangles[index].normal
+        middle, target_size = _box_of(target)
+        thickness = dot(magnitudes(apply_transposed(turn, normal)), size)
+        if abs(dot(normal, centre - target.a)) <= thickness + within and not beyond(
+            centre - middle, spread + target_size, within
+        ):
+            return True
+    return False
+
+
+@jit
+def find_pairs(
+    search: Search, label: Pair, probing: Surface, probed: Surface, placing: Placing
+) -> bool:
     """Add a pair like `label` for all features within its distance. False if the limit is passed.
 
     `placing` carries the probes into the targets' frame.
     """
+    probes, targets = meshes_of(label.kind, probing, probed)
     if len(probes.tree) == 0 or len(targets.tree) == 0:
         return True
     turn, stack, within = placing.rotation, search.stack, label.distance
@@ -128,24 +185,28 @@ def find_pairs(search: Search, label: Pair, probes: Mesh, targets: Mesh, placing
     while True:
         one, other = probes.tree[left], targets.tree[right]
         size, other_size = 0.5 * (one.high - one.low), 0.5 * (other.high - other.low)
-        offset = place(placing, one.low + size) - other.low - other_size
-        if not beyond(offset, other_size + apply(spread, size), within) and not beyond(
+        centre, turned_size = place(placing, one.low + size), apply(spread, size)
+        offset = centre - other.low - other_size
+        if not beyond(offset, other_size + turned_size, within) and not beyond(
             apply_transposed(turn, offset), size + apply_transposed(spread, other_size), within
         ):
-            splits, other_splits = one.after != left + 1, other.after != right + 1
             larger = size.x + size.y + size.z > other_size.x + other_size.y + other_size.z
-            if splits and (larger or not other_splits):
-                left += 1
-                stack.append(probes.tree[left].after)
-                stack.append(right)
-                continue
-            if other_splits:
+            if not larger and other.after != right + 1:
                 right += 1
                 stack.append(left)
                 stack.append(targets.tree[right].after)
                 continue
-            if not _pair_leaves(search, label, probes, one, targets, other, placing):
-                return False
+            if larger or _meets_leaf(targets, other, centre, size, turn, turned_size, within):
+                if one.after != left + 1:
+                    left += 1
+                    stack.append(probes.tree[left].after)
+                    stack.append(right)
+                    continue
+                search.probes_tried += one.count
+                for probe in range(one.first, one.first + one.count):
+                    label.probe = probe
+                    if not _pair_probe(search, label, probing, probed, right, placing):
+                        return False
         if len(stack) == 0:
             return True
         right = stack.pop()

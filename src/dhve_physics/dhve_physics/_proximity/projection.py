@@ -13,6 +13,7 @@ from dhve_core.vectors import ZERO, Vec3, cross, dot, limit_norm
 from dhve_physics._proximity.pairs import Pair
 
 _SATISFIED = 1e-9
+_RUBBED_IN = 1e-8
 _INDEPENDENT = 1e-10
 _PIVOTS = 64
 _FRICTION_PASSES = 3
@@ -175,7 +176,7 @@ def _rub(projection: Projection, request: Screw) -> Screw:
             motion, request = added(motion, rub, 1.0), added(request, rub, 1.0)
             contact.grip += grip
             change += push * push + dot(grip, grip)
-        if change < _SATISFIED**2:
+        if change < _RUBBED_IN**2:
             break
     return request
 

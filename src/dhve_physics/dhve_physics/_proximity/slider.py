@@ -7,23 +7,18 @@ from dhve_core.records import Record, Table, local
 from dhve_core.rotations import ORIGIN, Pose, turn_between
 from dhve_core.vectors import Vec3, norm
 from dhve_physics._proximity.closest import Placing, placing_in, seen_from
-from dhve_physics._proximity.pairs import (
-    CORNER_FACE,
-    FACE_CORNER,
-    RIDGE_RIDGE,
-    Pair,
-    Search,
-    find_pairs,
-)
+from dhve_physics._proximity.features import FACE_CORNER, Surface, meshes_of
+from dhve_physics._proximity.pairs import Pair, Search, find_pairs
 from dhve_physics._proximity.projection import Projection
-from dhve_physics._proximity.surfaces import Surface
 from dhve_physics.world import Mesh
 
 SKIN = 2e-5
 """The default gap at which surfaces rest, in metres. It keeps the side of a sheet known."""
-LEAST_MARGIN_SKINS = 8.0
+LEAST_MARGIN_SKINS, _TIGHT_MARGIN_SKINS = 8.0, 3.0
 # With more pairs than this, a smaller margin is cheaper although it is renewed more often.
 _COMFORTABLE_PAIRS = 512
+_COSTLY_PROBES = 400
+_ROUNDING_RAD = 1e-4
 
 
 class Obstacle(Record):
@@ -75,13 +70,7 @@ class Slider(Record):
 def layers(slider: Slider, kind: int, obstacle: Obstacle) -> tuple[Mesh, Mesh]:
     """Return the meshes that hold the probes and the targets of one kind of pair."""
     own, other = slider.surfaces[slider.shape], slider.surfaces[obstacle.shape]
-    if kind == CORNER_FACE:
-        return own.corners, other.faces
-    if kind == RIDGE_RIDGE:
-        return own.ridges, other.ridges
-    if kind == FACE_CORNER:
-        return other.corners, own.faces
-    return own.faces, other.faces
+    return meshes_of(kind, other, own) if kind == FACE_CORNER else meshes_of(kind, own, other)
 
 
 @jit
@@ -102,19 +91,28 @@ def add_pairs(slider: Slider, index: int, kind: int, pose: Pose, gap: float) -> 
     """List one obstacle's pairs of one kind within a gap of the slider at `pose`."""
     obstacle, label = slider.obstacles[index], local(Pair)
     label.kind, label.obstacle, label.distance = kind, index, gap + rounding(slider, obstacle)
-    probes, targets = layers(slider, kind, obstacle)
-    frame, moved = (pose, obstacle.pose) if kind == FACE_CORNER else (obstacle.pose, pose)
-    return find_pairs(slider.search, label, probes, targets, placing_in(frame, moved))
+    own, other = slider.surfaces[slider.shape], slider.surfaces[obstacle.shape]
+    slider.search.turn = gap / max(own.reach, slider.skin) + _ROUNDING_RAD
+    if kind == FACE_CORNER:
+        return find_pairs(slider.search, label, other, own, placing_in(pose, obstacle.pose))
+    return find_pairs(slider.search, label, own, other, placing_in(obstacle.pose, pose))
+
+
+@jit
+def is_costly(slider: Slider) -> bool:
+    """Whether the last search was so long that a short one each step makes for a steadier tick."""
+    return slider.search.probes_tried > _COSTLY_PROBES
 
 
 @jit
 def renew_pairs(slider: Slider, margin: float) -> None:
     """List the pairs within a margin, or within a smaller one if they are too many."""
     search, least = slider.search, LEAST_MARGIN_SKINS * slider.skin
+    margin = max(margin, _TIGHT_MARGIN_SKINS * slider.skin if is_costly(slider) else least)
     slider.searches += 1
-    margin = max(margin, least)
     while True:
         search.pairs.clear()
+        search.probes_tried = 0
         search.limit = _COMFORTABLE_PAIRS if margin > least else search.pairs.capacity
         complete = True
         for index in slider.near:

@@ -11,7 +11,8 @@ from dhve_core.rotations import Pose, rotate, to_local, to_parent, turn_between,
 from dhve_core.vectors import ZERO, dot, norm
 from dhve_physics._proximity.closest import facet_of, place, placing_in, seen_from
 from dhve_physics._proximity.contacts import ASKEW_COUNTS, find_constraints
-from dhve_physics._proximity.pairs import FACE_CORNER, beyond
+from dhve_physics._proximity.features import FACE_CORNER
+from dhve_physics._proximity.pairs import beyond
 from dhve_physics._proximity.projection import (
     STILL,
     Screw,
@@ -23,6 +24,7 @@ from dhve_physics._proximity.projection import (
 from dhve_physics._proximity.slider import (
     Obstacle,
     Slider,
+    is_costly,
     layers,
     renew_pairs,
     room_left,
@@ -36,7 +38,7 @@ _ROUNDS = 16
 _FLOOR, _LAST_FLOOR, _SETTLED = 0.5, 0.15, 0.02
 # A wedge may squeeze the slider out this many times faster than its walls close.
 _WEDGE = 20.0
-_MARGIN_STEPS = 3.0
+_MARGIN_STEPS, _TIGHT_MARGIN_STEPS = 3.0, 1.5
 
 
 @jit
@@ -199,6 +201,8 @@ def slide(slider: Slider, target: Pose) -> None:
         if share * way > room_left(slider):
             crowded = len(slider.search.pairs) > 0
             wanted = _MARGIN_STEPS * (min(share * way, slider.margin) if crowded else way)
+            if is_costly(slider):
+                wanted = min(wanted, slider.skin + _TIGHT_MARGIN_STEPS * share * way)
             renew_pairs(slider, wanted)
             share = _free_share(slider, min(1.0, room_left(slider) / way), follow)
         _advance(slider, share, follow)

@@ -3,7 +3,8 @@
 from dhve_core.jit import jit
 from dhve_core.vectors import Vec3, cross, dot, norm
 from dhve_physics._proximity.closest import Facet
-from dhve_physics._proximity.pairs import RIDGE_RIDGE, nearest_points
+from dhve_physics._proximity.features import RIDGE_RIDGE
+from dhve_physics._proximity.pairs import nearest_points
 
 _ADVANCES = 24
 
