@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -8,6 +9,7 @@ import trimesh
 from PIL import Image
 
 from dhve_core.errors import InputError
+from dhve_physics import scene_document
 from dhve_physics.building import build_world
 from dhve_physics.scene import Scene, load_scene, scene_for_mesh, shipped_scenes
 from dhve_physics.scene_document import SceneDocument
@@ -171,3 +173,40 @@ def test_primitives_need_no_mesh_library_and_no_tree_builder():
         assert not getattr(_tree._split_all, "signatures", None)
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("generator", "parameters"),
+    [
+        ("knot", {"rings": 4096, "sides": 4096}),
+        ("step", {"cells": 1024}),
+        ("revolved", {"profile": [(1, z) for z in range(5000)], "sides": 4096}),
+    ],
+)
+def test_a_generator_refuses_too_many_triangles_before_making_them(generator, parameters):
+    shape = {"type": "generated", "generator": generator, "parameters": parameters}
+    tracemalloc.start()
+    with pytest.raises(InputError, match=r"body 'big'.*5,000,000"):
+        SceneDocument.of(Scene(bodies=[{"name": "big", "shape": shape}]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+
+
+def test_the_whole_scene_has_limits(tmp_path, monkeypatch):
+    balls = [f"- {{name: b{n}, shape: {{type: sphere, radius: 1}}}}" for n in range(600)]
+    written(tmp_path, "\n".join(["bodies:", *balls]), "many.yaml")
+    includes = [f"- {{scene: many.yaml, prefix: p{n}}}" for n in range(60)]
+    with pytest.raises(InputError, match=r"include\[1\]: 1200 bodies"):
+        load_scene(written(tmp_path, "\n".join(["include:", *includes])))
+    monkeypatch.setattr(scene_document, "MOST_SCENE_TRIANGLES", 600)
+    with pytest.raises(InputError, match=r"body 'block'.*more than 600 triangles"):
+        SceneDocument.of(load_scene("peg_in_hole"))
+    monkeypatch.setattr(scene_document, "MOST_BUMP_PIXELS", 10_000)
+    with pytest.raises(InputError, match=r"material 'dots'.*pixels"):
+        SceneDocument.of(load_scene("textures"))
+
+
+def test_an_included_goal_moves_with_its_scene(tmp_path):
+    scene = load_scene(written(tmp_path, "include: {scene: prototyping, position: [1, 0, 0]}"))
+    assert scene.user(1).goal.position == (1, 0, -0.055)

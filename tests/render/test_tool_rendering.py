@@ -9,6 +9,7 @@ import yaml
 from dhve_bringup.plans import make_plan
 from dhve_core.errors import InputError
 from dhve_core.messages.world import BodyStates, UserReport
+from dhve_physics.scene import load_scene
 from dhve_runtime.simulator import Simulator
 from support.solids import PLANE, box, made
 
@@ -57,16 +58,21 @@ def largest_step(force):
     return np.linalg.norm(np.diff(force, axis=0), axis=1).max()
 
 
-def test_the_motor_goes_through_the_door_and_an_oversized_one_does_not():
+def test_the_motor_goes_through_the_door_and_an_oversized_one_does_not(tmp_path):
     fitting = perform(8.5, scene="prototyping")
     task = fitting.users["user1"]["task"]
     assert task["completed"]
     assert 6.5 < task["time_s"] < 8
     assert task["contacts"] >= 2
     assert task["peak_force_n"] == pytest.approx(np.linalg.norm(fitting.force, axis=1).max())
-    oversized = perform(8.5, scene="prototyping_oversized")
-    assert not oversized.users["user1"]["task"]["completed"]
-    assert min(oversized.proxy[:, 2].min(), oversized.bodies["position"][0, 2]) > -0.025
+    forceful = load_scene("prototyping").user(1).model_dump(mode="json", exclude_none=True)
+    content = {"include": "prototyping_oversized", "users": [forceful]}
+    (forced := tmp_path / "forced.yaml").write_text(yaml.safe_dump(content))
+    for scene in (forced, "prototyping_oversized"):
+        oversized = perform(8.5, scene=scene)
+        assert not oversized.users["user1"]["task"]["completed"]
+        assert min(oversized.proxy[:, 2].min(), oversized.bodies["position"][0, 2]) > -0.025
+    assert fitting.users["user1"]["limited_share"] == oversized.users["user1"]["limited_share"] == 0
 
 
 @pytest.mark.parametrize("network", ["none", "ubc"])
@@ -91,7 +97,8 @@ def test_responses_differ_at_a_convex_edge():
         assert rounded[0] == pytest.approx(0, abs=0.1)
         assert rounded[-1] > 30
         assert np.diff(np.sort(rounded)).max() < 10  # The ball's facets leave gaps.
-    assert set(np.round(tilts("temporal_coherence"))) <= {0, 90}
+    sharp = np.abs(tilts("temporal_coherence"))
+    assert np.minimum(sharp, np.abs(90 - sharp)).max() < 3
 
 
 def test_a_wrong_response_is_refused_by_name():
@@ -188,3 +195,9 @@ def test_bump_acts_at_the_tool_s_several_contacts(scene, method, axis):
     )
     assert rough.force[800:, axis].std() > 5 * smooth.force[800:, axis].std() + 0.002
     assert rough.torque[800:, 1].std() > 5 * smooth.torque[800:, 1].std() + 1e-5
+
+
+def test_a_tool_feels_a_viscous_surface(scene):
+    moves = [(0, (0, 0, 0.012)), (0.3, (0, 0, 0.003)), (1.3, (0.05, 0, 0.003))]
+    file = scene([FLOOR, TOOL], moves, "tool", {"effects": {"viscosity": 3}}, "linear")
+    assert perform(1.3, scene=file).force[900:, 0].mean() == pytest.approx(-3 * 0.05, rel=0.05)

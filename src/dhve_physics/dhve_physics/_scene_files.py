@@ -10,7 +10,7 @@ from dhve_core.errors import InputError, unknown_name
 from dhve_core.plugins import load_plugin, plugin_names
 from dhve_core.yaml_files import Includes, YamlFile, read_yaml
 from dhve_physics._resources import find_file
-from dhve_physics.scene import MOST_BODIES, VERSION, BodySpec, Scene, shipped_scenes
+from dhve_physics.scene import MOST_BODIES, VERSION, BodySpec, Scene, UserSpec, shipped_scenes
 from dhve_physics.scene_parts import Part, Vector
 
 
@@ -61,6 +61,8 @@ def scene_in(file: YamlFile, path: Path, includes: Includes) -> Scene:
         except InputError as error:
             raise file.error(("include", index), str(error)) from None
         parts.append(_placed(scene_in(read_yaml(inner), inner, inner_includes), include))
+        if (count := sum(len(part.bodies) for part in parts)) > MOST_BODIES:
+            raise file.error(("include", index), _too_many(count, "bodies"))
     scene = _with_stored_materials(_merged(parts, own, path.stem))
     _check(scene, own, file)
     return scene
@@ -82,6 +84,12 @@ def _placed(scene: Scene, include: _Include) -> Scene:
         }
         return body.model_copy(update=changes)
 
+    def seated(user: UserSpec) -> UserSpec:
+        goal = user.goal
+        if goal and goal.body is None:
+            goal = goal.model_copy(update={"position": moved(goal.position)})
+        return user.model_copy(update={"device_pose": moved(user.device_pose), "goal": goal})
+
     changes: dict[str, Any] = {
         "bodies": tuple(map(placed, scene.bodies)),
         "fields": tuple(
@@ -95,9 +103,7 @@ def _placed(scene: Scene, include: _Include) -> Scene:
     if prefix:
         return Scene.model_construct(**changes)
     if scene.users:
-        changes["users"] = tuple(
-            user.model_copy(update={"device_pose": moved(user.device_pose)}) for user in scene.users
-        )
+        changes["users"] = tuple(map(seated, scene.users))
     return scene.model_copy(update=changes)
 
 
@@ -135,9 +141,14 @@ def _with_stored_materials(scene: Scene) -> Scene:
     return scene.model_copy(update={"materials": materials})
 
 
+def _too_many(count: int, things: str) -> str:
+    return f"{count} {things} in all; a scene has at most {MOST_BODIES}, so include fewer"
+
+
 def _check(scene: Scene, own: Scene, file: YamlFile) -> None:
-    if len(scene.bodies) > MOST_BODIES:
-        raise file.error(("include",), f"{len(scene.bodies)} bodies in all; {MOST_BODIES} at most")
+    for key in ("bodies", "fields", "materials"):
+        if (count := len(getattr(scene, key))) > MOST_BODIES:
+            raise file.error(("include",), _too_many(count, key))
     if any(len(name) > 64 for name in (*scene.body_names, *scene.materials)):
         raise file.error(("include",), "a name has more than 64 letters; shorten the prefix")
     if wrong := scene.first_wrong_name():

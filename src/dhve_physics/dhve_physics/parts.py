@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from dhve_physics.geometry import Geometry
+from dhve_physics.geometry import Geometry, refuse_too_many
 
 Size = Annotated[float, Field(ge=1e-5, le=100)]
 Sides = Annotated[int, Field(ge=3, le=4096)]
@@ -47,6 +47,7 @@ def _at_height(ring: np.ndarray, z: float) -> np.ndarray:
 
 def revolved(profile: Annotated[list[Point], Field(min_length=2)], sides: Sides = 48) -> Geometry:
     """Turn a profile of (radius, z), from bottom to top, about z. Radius 0 closes an end."""
+    refuse_too_many(2 * sides * (len(profile) - 1), "revolved")
     return _skin(np.array([_at_height(radius * _circle(sides), z) for radius, z in profile]))
 
 
@@ -122,6 +123,7 @@ def step(
 
     Each of its six long faces has `cells` by `cells` squares; `waviness` curves them all.
     """
+    refuse_too_many(12 * cells * (cells + 1), "step")
     run, width, rise = size[0] / 2, size[1], size[2]
     outline = np.array([(0, 0), (-run, 0), (-run, -rise), (run, -rise), (run, rise), (0, rise)])
     shares = np.arange(cells)[:, None] / cells
@@ -138,6 +140,7 @@ def step(
 
 def knot(radius: Size = 0.02, rings: Sides = 125, sides: Sides = 20) -> Geometry:
     """Return a tube tied in a trefoil: curved and non-convex everywhere."""
+    refuse_too_many(2 * rings * sides, "knot")
     t = np.arange(rings) * (2 * math.pi / rings)
     swing = 2 + np.cos(3 * t)
     line = np.column_stack([swing * np.cos(2 * t), swing * np.sin(2 * t), np.sin(3 * t)])

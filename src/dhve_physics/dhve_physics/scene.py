@@ -30,6 +30,7 @@ from dhve_physics.scene_parts import (
 
 VERSION = 1
 MOST_BODIES = 1024
+"""Also the most fields, materials and users."""
 DEFAULT_MATERIAL = "default"
 MeshUnits = Literal["m", "mm", "cm", "in", "fit"]
 
@@ -163,10 +164,10 @@ class Scene(Part):
     name: str = "scene"
     description: str = ""
     gravity: Vector = (0.0, 0.0, -9.81)
-    materials: dict[Name, MaterialSpec] = Field(default_factory=dict)
+    materials: dict[Name, MaterialSpec] = Field(default_factory=dict, max_length=MOST_BODIES)
     bodies: Annotated[tuple[BodySpec, ...], Field(max_length=MOST_BODIES)] = ()
     fields: Annotated[tuple[FieldSpec, ...], Field(max_length=MOST_BODIES)] = ()
-    users: tuple[UserSpec, ...] = ()
+    users: Annotated[tuple[UserSpec, ...], Field(max_length=MOST_BODIES)] = ()
     target: PathSpec | None = None
     """A path for users to follow."""
     contact_handlers: dict[str, dict[str, Any]] = Field(default_factory=dict)

@@ -20,6 +20,9 @@ from dhve_physics.scene import GeneratedShape, MeshShape, Scene, load_scene
 from dhve_physics.scene_parts import Part
 
 VERSION = 1
+MOST_SCENE_TRIANGLES = 10_000_000
+"""Of all different shapes and display meshes together."""
+MOST_BUMP_PIXELS = 2**24
 _MAGIC = b"DHVESCN"
 _PREAMBLE = len(_MAGIC) + 1 + 4
 _Count = Annotated[int, pydantic.Field(gt=0)]
@@ -54,16 +57,29 @@ class SceneDocument:
             raise InputError(f"scene '{scene.name}': {wrong[1]}")
         document = cls(scene)
         made: dict[str, Geometry] = {}
+        triangles = pixels = 0
         for body in scene.bodies:
             for shape, store in ((body.shape, document.meshes), (body.display, document.displays)):
                 if isinstance(shape, MeshShape | GeneratedShape):
                     key = shape.model_dump_json()
                     if key not in made:
                         made[key] = _geometry(shape, f"scene '{scene.name}', body '{body.name}'")
+                        triangles += len(made[key].faces)
+                    if triangles > MOST_SCENE_TRIANGLES:
+                        raise InputError(
+                            f"scene '{scene.name}', body '{body.name}': the scene has more than "
+                            f"{MOST_SCENE_TRIANGLES:,} triangles; simplify or share its meshes"
+                        )
                     store[body.name] = made[key]
         for name, material in scene.materials.items():
             if material.bump:
                 document.height_maps[name] = height_map(material.bump)
+                pixels += document.height_maps[name].size
+                if pixels > MOST_BUMP_PIXELS:
+                    raise InputError(
+                        f"scene '{scene.name}', material '{name}': the bump images have more than "
+                        f"{MOST_BUMP_PIXELS:,} pixels in all; scale them down"
+                    )
         return document
 
     def to_bytes(self) -> bytes:

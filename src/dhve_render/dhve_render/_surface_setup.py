@@ -6,11 +6,12 @@ from dhve_physics.proxy.motion import Proxy
 from dhve_physics.proxy.nearby import Nearby
 from dhve_physics.scene import Scene
 from dhve_physics.world import NO_BUMP, World
-from dhve_render._surfaces import Anchor, Field, Surfaces, add_surface_forces
+from dhve_render._feel import Anchor, Feel, Field
+from dhve_render._surfaces import Surfaces, add_surface_forces
 from dhve_render.site import Mode
 
 
-def surface_mode(scene: Scene, world: World, proxy: Proxy) -> Mode | None:
+def feel_of(scene: Scene, world: World) -> Feel | None:
     materials = [world.materials[body.material] for body in world.bodies]
     if not scene.fields and not any(m.has_effects or m.bump.method != NO_BUMP for m in materials):
         return None
@@ -22,11 +23,14 @@ def surface_mode(scene: Scene, world: World, proxy: Proxy) -> Mode | None:
         )
         for field in scene.fields
     ]
-    surfaces = Surfaces(
-        proxy=proxy,
-        anchors=Table.filled(Anchor, len(materials)),
-        magnets=Table.of(int, [at for at, m in enumerate(materials) if m.effects.magnet_force]),
-        fields=Table.of(Field, fields),
-        search=Nearby(),
+    return Feel(anchors=Table.filled(Anchor, len(materials)), fields=Table.of(Field, fields))
+
+
+def surface_mode(scene: Scene, world: World, proxy: Proxy) -> Mode | None:
+    if (feel := feel_of(scene, world)) is None:
+        return None
+    pulls = [world.materials[body.material].effects.magnet_force for body in world.bodies]
+    magnets = Table.of(int, [index for index, pull in enumerate(pulls) if pull])
+    return Mode(
+        add_surface_forces, Surfaces(proxy=proxy, feel=feel, magnets=magnets, search=Nearby())
     )
-    return Mode(add_surface_forces, surfaces)

@@ -9,9 +9,10 @@ from dhve_core.vectors import Vec3
 from dhve_physics.collision_area import new_collision_area
 from dhve_physics.scene import Scene
 from dhve_physics.tool import new_tool
-from dhve_physics.world import NO_BUMP, World
-from dhve_render._tool_bump import add_tool_bump
+from dhve_physics.world import World
+from dhve_render._surface_setup import feel_of
 from dhve_render._tool_step import AreaZones, Responder, ToolRendering, render_tool, zones_of_area
+from dhve_render._tool_surfaces import ToolSurfaces, add_tool_surfaces
 from dhve_render.site import Mode
 from dhve_render.zones import MOST_ZONES, Response, Zone
 
@@ -27,8 +28,8 @@ class HeldTool:
             self.state.task.goal, self.state.task.radius = Vec3(*goal.position), goal.radius
             if goal.body:
                 self.state.task.goal_body = names.index(goal.body)
-        if any(world.materials[body.material].bump.method != NO_BUMP for body in world.bodies):
-            self.state.surfaces = Mode(add_tool_bump, tool)
+        if (feel := feel_of(scene, world)) is not None:
+            self.state.surfaces = Mode(add_tool_surfaces, ToolSurfaces(tool=tool, feel=feel))
         self.mode = Mode(render_tool, self.state)
         self._response = ""
 

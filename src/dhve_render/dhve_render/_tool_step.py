@@ -40,7 +40,7 @@ class ToolRendering(Record):
     grab: Grab
     responder: Responder
     surfaces: Mode
-    """Adds bump, if set."""
+    """Adds bump and effects, if set."""
     zones: Table[Zone]
     zone_radius: float
     period: float

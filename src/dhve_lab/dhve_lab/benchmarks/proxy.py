@@ -33,7 +33,8 @@ from dhve_physics.building import build_world
 from dhve_physics.scene import scene_for_mesh
 build_world(scene_for_mesh(sys.argv[1], "m"))
 peak_kb = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-print(json.dumps({"load_s": time.perf_counter() - began, "peak_mb": peak_kb / 1024}))
+times = {"load_s": time.perf_counter() - began, "load_cpu_s": time.process_time()}
+print(json.dumps({**times, "peak_mb": peak_kb / 1024}))
 """
 
 

@@ -54,17 +54,18 @@ def _along_edge(shape: Geometry, part: Geometry, waviness: float, steps: int) ->
     area = new_collision_area(tool)
     move_tool(tool, world, Pose(Vec3(-0.024, -_HALF_STROKE, 0.018), IDENTITY))
     press = _FORCE_N / _STIFFNESS / math.sqrt(2)
-    times, forces, both, cuts, depth = [], [], 0, 0, 0.0
+    times, cpu_times, forces, both, cuts, depth = [], [], [], 0, 0, 0.0
     for index in range(-_APPROACH_STEPS, steps):
         way = max(index, 0) * _SPEED * _DT % (4 * _HALF_STROKE)
         y, grip = _HALF_STROKE - abs(way - 2 * _HALF_STROKE), tool.grip.position
         device = Pose(Vec3(grip.x + press, y, grip.z - press), IDENTITY)
-        began = time.perf_counter_ns()
+        began_cpu, began = time.thread_time_ns(), time.perf_counter_ns()
         move_tool(tool, world, device)
-        elapsed_ns = time.perf_counter_ns() - began
+        elapsed_ns, cpu_ns = time.perf_counter_ns() - began, time.thread_time_ns() - began_cpu
         if index < 0:
             continue
         times.append(elapsed_ns / 1e3)
+        cpu_times.append(cpu_ns / 1e3)
         contacts = tool.contacts.array
         x, _, z = contacts["normal"].T
         both += bool((x < -0.8).any() and (z > 0.8).any())
@@ -79,6 +80,7 @@ def _along_edge(shape: Geometry, part: Geometry, waviness: float, steps: int) ->
         "part_triangles": len(part.faces),
         "step_p50_us": float(p50),
         "step_p99_us": float(p99),
+        "step_cpu_p99_us": float(np.percentile(cpu_times, 99)),
         "step_max_us": float(longest),
         "penetration_max_mm": 1e3 * depth,
         "triangles_cut": cuts,
