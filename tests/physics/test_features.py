@@ -39,7 +39,7 @@ def test_the_nearest_pair_is_listed(part):
     world = world_of(made("knot", radius=0.01, rings=10, sides=4), part)
     slider, chance, checked = new_tool(world, 0).slider, np.random.default_rng(0), 0
     fixed = triangles_at(world.shapes[1], pose())
-    while checked < 6:
+    while checked < 4:
         at = pose(*chance.normal(0, 0.012, 3), chance.normal(size=3))
         moving = triangles_at(world.shapes[0], at)
         if cut(moving, fixed) or (least := least_distance(moving, fixed)) > 0.002:

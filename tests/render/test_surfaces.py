@@ -30,7 +30,7 @@ def forces(scene, path, velocity=(0, 0, 0)):
     for index, point in enumerate([(*path[0][:2], 1), *path]):
         site.report.device = Pose(Vec3.of(point), IDENTITY)
         move_proxy(proxy, world, Vec3.of(point), 700.0)
-        site.report.force = proxy.force
+        site.report.force, site.report.stiffness = proxy.force, proxy.stiffness
         mode(site, Tick(time=(index - 1) * 1e-3))
         found.append(list(site.report.force))
     return np.array(found[1:])
