@@ -42,6 +42,15 @@ def test_a_silent_peer_fades_out_and_returns_without_a_jolt(scheme):
         assert peer(simulator, 1).warnings() == []
 
 
+@pytest.mark.parametrize(("scheme", "most_m"), [("2", 0.005), ("best", 0.0005)])
+def test_a_cube_that_is_carried_through_an_outage_comes_together_again(scheme, most_m):
+    with peers(scene="shared_cube", scheme=scheme, network="italy") as simulator:
+        for is_cut, seconds in ((False, 5), (True, 2), (False, 6)):
+            cut(simulator, is_cut)
+            simulator.run(seconds)
+        assert np.linalg.norm(pose(simulator, 1)[:3] - pose(simulator, 2)[:3]) < most_m
+
+
 @pytest.mark.parametrize(("scheme", "offset_s"), [("3", 0), ("best", -3600)])
 def test_a_peer_that_restarts_takes_the_scene_as_it_is(tmp_path, scheme, offset_s):
     pusher = path_hand((1, [-0.07, 0, 0.02]), (2, [-0.04, 0, 0.02]), (2.3, [-0.07, 0, 0.02]))

@@ -11,8 +11,9 @@ against what the dampers take out, and raises `parallel` for as long as more is 
 
 from dhve_core.jit import jit
 from dhve_core.records import Record, Table
-from dhve_core.vectors import Vec3, dot, norm
-from dhve_coupling.session import Session, add_damping
+from dhve_core.vectors import Vec3, dot, limit_norm, norm
+from dhve_coupling.agreement import motion_at
+from dhve_coupling.session import RemoteBody, Session, add_damping
 from dhve_physics.dynamics.state import add_wrench
 
 # Fitted to the linearised loop: docs/coupling.md gives the range of hands.
@@ -20,7 +21,8 @@ DAMPING_PER_LAG, MEMORY_LAGS, YIELDING_LAGS = 1.2, 22.0, 3.0
 KNEE_S, _RISE_PER_S = 0.21, 2.8
 _SERIES_SHARE = 0.69
 _RESONANCE_CLEARANCE = 9.6
-_FORGET_S = 0.05
+_FORGET_S, _ALIGN_S = 0.05, 0.5
+_FASTEST = 100.0
 
 HIGHEST_GUARD = 20.0
 """In units of K·lag."""
@@ -118,7 +120,39 @@ def damp_touched(dampers: Dampers, session: Session, lag: float, dt: float) -> N
             for damper in (touched.linear, touched.angular):
                 damper.usual *= _FORGET_S / (_FORGET_S + dt)
                 damper.strain *= _FORGET_S / (_FORGET_S + dt)
+        numbers = session.bodies[index].numbers
+        numbers.resize(6)
+        for axis in range(3):
+            numbers[axis], numbers[3 + axis] = (
+                touched.linear.usual[axis],
+                touched.angular.usual[axis],
+            )
     credit = dampers.credit + _TOLERATED_W * dt
     raised = dampers.own_guard * (1.0 - dt / relaxing) + max(-credit, 0.0) / _J_PER_GUARD
     dampers.own_guard = min(raised, dampers.highest_guard)
     dampers.credit = min(max(credit, 0.0), _RESERVE_J)
+
+
+@jit
+def _align(damper: _Damper, theirs: Vec3, velocity: Vec3, aged: float, step: float) -> None:
+    theirs = limit_norm(theirs, _FASTEST)
+    damper.usual += (theirs + (velocity - theirs) * aged - damper.usual) * step
+
+
+@jit
+def follow_dampers(
+    dampers: Dampers, session: Session, index: int, remote: RemoteBody, lag: float, time: float
+) -> None:
+    """Take on a partner's `usual`, brought up to now. Apart, it would drive the copies apart."""
+    if not remote.fresh or len(remote.numbers) != 6:
+        return
+    n, touched, body = remote.numbers, dampers.bodies[index], session.world.bodies[index]
+    age, then = time - remote.held_at, motion_at(session, index, remote.held_at)
+    aged = age / (age + dampers.memory_lags * lag + 1e-9)
+    step = session.revisit_period / (session.revisit_period + _ALIGN_S)
+    linear = Vec3(float(n[0]), float(n[1]), float(n[2]))
+    angular = Vec3(float(n[3]), float(n[4]), float(n[5]))
+    _align(touched.linear, linear, (body.linear_velocity + then.linear_velocity) / 2, aged, step)
+    _align(
+        touched.angular, angular, (body.angular_velocity + then.angular_velocity) / 2, aged, step
+    )

@@ -22,6 +22,7 @@ from dhve_physics.world import velocity_at
 
 _AS_LOCAL = 0.0
 _ONSET_S = 0.4
+_SPLIT_MM = 5.0  # nothing in the paper's scheme 2 rejoins copies that an outage has split
 _GAP_S = 0.05  # a state that comes this much later than the last is eased in
 
 
@@ -161,21 +162,23 @@ def _mode(hands: _Hands, loop: Loop, motion_heard: Any) -> Any:
     return loop.body + loop.hand + (loop.users - 1) * remote * (1 - loop.give * motion_heard)
 
 
-def _symmetric(hands: _Hands, after_step: Law | None = None) -> Scheme:
+def _symmetric(setup: Setup, hands: _Hands, tolerance_mm: float) -> Scheme:
+    hands.tolerance = setup.gain("tolerance_mm", tolerance_mm) / 1000
+
     def modes(loop: Loop) -> list[Any]:
         return [_mode(hands, loop, theirs * loop.late) for theirs in (1, -1 / (loop.users - 1))]
 
-    return Scheme(Law(_push_with_all, hands), after_step, modes)
+    return Scheme(Law(_push_with_all, hands), Law(_follow_owners, hands), modes)
 
 
 def scheme_2(setup: Setup) -> Scheme:
     """Let every device push every copy, through the same contact."""
-    return _symmetric(_hands(setup))
+    return _symmetric(setup, _hands(setup), _SPLIT_MM)
 
 
 def scheme_2_literal(setup: Setup) -> Scheme:
     """Give remote contacts 2000 N/m and 300 N·s/m, as one reading of Table III does."""
-    return _symmetric(_hands(setup, 2000.0, 300.0))
+    return _symmetric(setup, _hands(setup, 2000.0, 300.0), 2 * _SPLIT_MM)
 
 
 def scheme_3(setup: Setup) -> Scheme:
@@ -192,6 +195,4 @@ def scheme_3(setup: Setup) -> Scheme:
 
 def distributed(setup: Setup) -> Scheme:
     """Run all the physics at every peer, and correct each body towards its owner's copy."""
-    hands = _hands(setup)
-    hands.tolerance = setup.gain("tolerance_mm", 0.5) / 1000
-    return _symmetric(hands, Law(_follow_owners, hands))
+    return _symmetric(setup, _hands(setup), 0.5)

@@ -29,6 +29,7 @@ from dhve_coupling.schemes._dampers import (
     Touched,
     damp_touched,
     design,
+    follow_dampers,
 )
 from dhve_coupling.session import Partner, Push, Session, apply_push
 
@@ -206,11 +207,12 @@ def _push_in_step(state: _Lockstep, session: Session, tick: Tick) -> None:
 @jit
 def _follow_senior(state: _Lockstep, session: Session, tick: Tick) -> None:
     owner, patience = senior(session), _PATIENCE_S if state.lead > 0.0 else 0.0
-    if owner != NOBODY:
-        for index in session.shared:
-            correct_drift(
-                session, index, session.partners[owner], state.tolerance, patience, tick.time
-            )
+    if owner == NOBODY:
+        return
+    eldest = session.partners[owner]
+    for index in session.shared:
+        correct_drift(session, index, eldest, state.tolerance, patience, tick.time)
+        follow_dampers(state.dampers, session, index, eldest.bodies[index], state.lag, tick.time)
 
 
 def _scheme(setup: Setup, longest_lead: float) -> Scheme:

@@ -58,7 +58,9 @@ def _drawn_cases(count: int) -> Iterator[tuple[str, int, int, dict[str, Any]]]:
     """Yield hands, delays and numbers of peers drawn at random, so that no gain can suit them."""
     chance = np.random.default_rng(2007)
     for _ in range(count):
-        mass, stiffness, ratio = np.exp(chance.uniform(*np.log([[0.1, 50, 0.05], [3, 5000, 1]])))
+        mass, stiffness, ratio = np.exp(
+            chance.uniform(np.log([0.1, 50, 0.05]), np.log([3, 5000, 1]))
+        )
         hand = {
             "mass": mass,
             "stiffness": stiffness,
