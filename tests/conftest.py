@@ -52,3 +52,10 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the evaluation data is not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_database_of_the_users_own(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DHVE_DATABASE", str(tmp_path_factory.mktemp("data") / "database.sqlite"))
+        yield

@@ -1,5 +1,6 @@
 """Pass each finger's force through the safety stage, and turn it into a pressure."""
 
+import math
 from typing import Annotated, ClassVar
 
 from dhve_core.jit import jit
@@ -74,9 +75,11 @@ def act(state: GloveState, tick: Tick) -> None:
         if not _is_usable(state, command, tick):
             state.refused += 1
             continue
+        efforts = command.effort
+        finite = math.isfinite(efforts[0] + efforts[1] + efforts[2])
         for finger, actuator in enumerate(state.actuators):
-            # A piston only pushes.
-            force = max(command.effort[finger], 0.0) * state.force_scale
+            # A piston only pushes, and one senseless number discredits the other two.
+            force = max(efforts[finger], 0.0) * state.force_scale if finite else math.nan
             take_command(actuator.safety, UNIT_X * force, ZERO, tick.time)
     not_finite = state.command_counts.non_finite != state.non_finite_seen
     state.non_finite_seen = state.command_counts.non_finite

@@ -190,6 +190,12 @@ class Glove(Node[GloveParameters]):
             )
         if now == "FAULT" or self.state.sensing.missing_joint >= 0:
             found.append(self._why_silent())
+        waiting = (one.wanted > 0 and not one.safety.engaged for one in self.state.actuators)
+        if now == "ENABLED" and any(waiting):
+            found.append(
+                f"a finger's force is off until it is under {self.parameters.engage_force:g} N; "
+                "open the hand"
+            )
         if self._unsaved_polls > _UNSAVED_POLLS:
             found.append("the new calibration is in use but not saved yet; check the database")
         if self._refusing:

@@ -1,9 +1,10 @@
 """A simulated hand in a simulated glove. It keeps to its script and does not yield to force."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+import pydantic
 from pydantic import Field
 
 from dhve_core.paths import Spec
@@ -34,6 +35,12 @@ class Pick(Spec):
     lift: float = Field(default=0.05, ge=0, le=1)
     with_index: bool = True
     """Whether the thumb opposes both fingers, or the middle one alone."""
+
+    @pydantic.model_validator(mode="after")
+    def _check_directions(self) -> Self:
+        if not 1e-6 < np.linalg.norm(np.cross(self.across, self.approach)) < 1e6:
+            raise ValueError("give across and approach as directions at right angles")
+        return self
 
 
 class Script(Spec):

@@ -1,0 +1,15 @@
+from dhve_lab.benchmarks import grasp, transport
+
+
+def test_the_transport_table_has_the_papers_rows():
+    table = transport.transport_table(200)
+    assert table.keys() == transport.PAPER_HZ.keys()
+    assert min(table.values()) > 0
+
+
+def test_the_grasp_benchmark_times_steps_that_touch():
+    figures = grasp.run(quick=True)
+    for case in ("table", "crowded"):
+        assert figures[case]["contact_share"] > 0.2
+        assert figures[case]["step_us"]["p50"] > 0
+    assert max(figures["curve_error_max_n"].values()) < 0.02
