@@ -5,11 +5,13 @@ import csv
 import itertools
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from dhve_core.errors import InputError
 
+HEADER_ROWS = 50
 _SAMPLE_ROWS = 200
 _BLANKS = " "
 _DELIMITERS = ("\t", ";", "|", ",", _BLANKS)
@@ -71,9 +73,13 @@ def split_rows(path: Path, lines: list[str], delimiter: str) -> list[Row]:
     """Split lines into rows, leaving out blank rows and comments."""
     if delimiter == _BLANKS:
         lines = [line.replace("\t", " ") for line in lines]
-    kept = ("\n" if _COMMENT.match(line) else line + "\n" for line in lines)
-    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
     rows, line = [], 1
+    # Only a line that begins a row can be a comment; any other is inside a quoted cell.
+    kept = (
+        "\n" if number == line and _COMMENT.match(text) else text + "\n"
+        for number, text in enumerate(lines, 1)
+    )
+    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
@@ -87,13 +93,18 @@ def split_rows(path: Path, lines: list[str], delimiter: str) -> list[Row]:
     return rows
 
 
-def find_delimiter(path: Path, lines: list[str]) -> str:
-    """Return the delimiter that splits most of the first lines alike."""
+def find_delimiter(path: Path, lines: list[str], is_header: Callable[[list[str]], bool]) -> str:
+    """Return the delimiter that gives a known header, or that splits most of the first lines."""
     if hint := re.fullmatch(r'"?sep=([^"])"?', lines[0].strip(" "), re.I):
         lines[0] = ""
         return hint[1]
     filled = (line for line in lines if line.strip(" \t,;") and not _COMMENT.match(line))
     sample = list(itertools.islice(filled, _SAMPLE_ROWS))
+    # Free text can hold more of another delimiter than the table has of its own.
+    for delimiter in _DELIMITERS[:-1]:
+        top = split_rows(path, sample[:HEADER_ROWS], delimiter)
+        if any(len(row.cells) > 1 and is_header(row.cells) for row in top):
+            return delimiter
     if _is_one_column_of_decimal_commas(sample):
         return ";"
     for delimiter in _DELIMITERS:

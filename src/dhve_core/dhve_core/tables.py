@@ -193,14 +193,14 @@ def read_table(
     if content.count("\n") > MOST_ROWS:
         raise InputError(f"{path}: more than {MOST_ROWS:,} lines; cut it or split it")
     lines = content.split("\n")
-    delimiter = text.find_delimiter(path, lines)
-    rows = text.split_rows(path, lines, delimiter)
     wanted = {"".join(_words(name)) for name in header_has}
-    named = [
-        index
-        for index, (_, cells) in enumerate(rows[:50])
-        if len(cells) >= len(wanted) and any(_name_and_unit(cell)[0] in wanted for cell in cells)
-    ]
+
+    def is_header(cells: list[str]) -> bool:
+        return len(cells) >= len(wanted) > 0 and any(_name_and_unit(c)[0] in wanted for c in cells)
+
+    delimiter = text.find_delimiter(path, lines, is_header)
+    rows = text.split_rows(path, lines, delimiter)
+    named = [at for at, row in enumerate(rows[: text.HEADER_ROWS]) if is_header(row.cells)]
     start = named[0] + 1 if named else text.first_data_row(rows)
     if rows and rows[-1].cells[0].casefold() in ("total", "sum", "mean", "average"):
         rows.pop()
