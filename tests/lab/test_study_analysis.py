@@ -110,7 +110,7 @@ def test_an_inconsistent_participant_is_left_out_and_the_table_reads_back(tmp_pa
         contrary = number == 3 and again
         return "no difference" if a == b else "A" if (a > b) != contrary else "B"
 
-    remark = '=cmd|"x", <script>alert(1)</script>\nsecond line'
+    remark = '=cmd|"x", <script>alert(1)</script>\n# a second line'
     out = scripted_folder(tmp_path / "study", "preference", 4, answer, remark)
     results = analyse([out], out=tmp_path / "report")
     assert [(row["inconsistent"], row["excluded"]) for row in results["participants"]] == [
@@ -144,6 +144,12 @@ def test_ratings_give_scores_in_the_protocols_order(tmp_path):
     assert analyse([tmp_path / "report" / "answers.csv"])["ratings"]["kruskal_wallis"] == (
         pytest.approx(ratings["kruskal_wallis"])
     )
+
+    for number in (1, 2):
+        record = out / f"P00{number}" / "participant.json"
+        record.write_text(record.read_text().replace('hands": true', 'hands": false'))
+    without_rehearsals = analyse([out])["participants"]
+    assert [row["participant"] for row in without_rehearsals] == ["P001", "P002"]
 
     (out / "P002" / "trial_003" / "answer.json").write_text('{"conditions": ["no')
     with pytest.raises(InputError, match=r"P002/trial_003/answer\.json: damaged"):
@@ -200,6 +206,7 @@ def test_a_test_that_cannot_be_made_says_why(tmp_path, text, said):
     [
         ("who,condition,rating\n1,x,3\n", None, "no column 'participant'"),
         ("participant,condition,rating\n1,x,3\n1,y,33\n", None, "line 3: 33 is not from 1 to 5"),
+        ("participant,condition,error\n1,x,3 mm\n", None, "line 2: 'error' is '3 mm'"),
         ("participant,condition,rating\n1,x,good\n", None, "line 2: 'rating' is 'good'"),
         ("participant,condition,rating\n1,x,3\n,y,3\n", None, "line 3: 'participant' is empty"),
         ("participant,condition,rating\n1,adaptve,3\n", "interval_rating", "mean 'adaptive'"),

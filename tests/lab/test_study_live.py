@@ -111,7 +111,7 @@ def test_a_whole_study_in_chromium_survives_a_crash_and_hides_its_conditions(tmp
     for bag in (first / "bag", first / "reference_1", out / "P001" / "trial_002" / "bag"):
         assert {"/user1/measured_cf", "/dhve/target"} <= topics_in(bag)
     results = analyse([out], out=out / "analysis")
-    assert "rehearsal" in results["notes"][0]
+    assert "rehearsed with a simulated hand" in results["notes"][0]
     assert "too few participants" in results["ratings"]["kruskal_wallis"]["note"]
 
 

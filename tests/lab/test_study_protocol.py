@@ -3,8 +3,10 @@
 import itertools
 import math
 import random
+import re
 import statistics
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -153,3 +155,9 @@ def test_a_folder_resumes_and_never_overwrites(tmp_path):
     for folder, words in ((out, "another design"), (tmp_path, "holds other files")):
         with pytest.raises(InputError, match=words), _folder.opened(folder, redesigned):
             pass
+
+
+def test_the_protocol_in_the_docs_builds(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "studies.md").read_text()
+    (tmp_path / "own.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
+    assert check_protocol(load_protocol(tmp_path / "own.yaml"), {})["trials"] == 4

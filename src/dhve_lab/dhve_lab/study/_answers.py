@@ -82,15 +82,14 @@ def _answer(protocol: Protocol, record: TrialRecord, who: str, group: str, trial
     return answer
 
 
-def _add(answers: Answers, protocol: Protocol, participant: Participant, who: str) -> None:
+def _add(answers: Answers, protocol: Protocol, participant: Participant) -> None:
+    who = participant.name
     record, files = participant.record, participant.answered("trial")
     trials = {number: TrialRecord.read(path) for number, path in files.items()}
     answers.rows += [_answer(protocol, r, who, record.group, n) for n, r in trials.items()]
     done = participant.done("trial")
     if next_trial(protocol, participant.number, record.order, done):
         answers.notes.append(f"{who} has not finished; the {len(trials)} answer(s) so far count.")
-    if record.simulated_hands and trials:
-        answers.notes.append(f"{who} is a rehearsal: the hand was simulated, so no one felt it.")
     if warned := [n for n, trial in trials.items() if any(run.warnings for run in trial.runs)]:
         answers.notes.append(
             f"{who}: a node warned in trial {', '.join(map(str, warned))}; see its answer.json."
@@ -105,10 +104,17 @@ def read_folder(folder: Path, protocol: Protocol | None) -> Answers:
         raise InputError(f"{folder}: no {STUDY_FILE}; name the --out folder of a study, or a CSV")
     own = StudyRecord.read(folder / STUDY_FILE).protocol
     if protocol and (protocol.kind, protocol.items) != (own.kind, own.items):
-        raise InputError(f"{folder}: has other trials than that protocol; leave --protocol out")
+        raise InputError(f"{folder}: has other trials than the other protocol; analyse it alone")
     protocol = protocol or own
     answers = Answers(protocol.kind, protocol)
-    for participant in participants_in(folder):
-        if participant.enrolled:
-            _add(answers, protocol, participant, participant.name)
+    people = [each for each in participants_in(folder) if each.enrolled]
+    rehearsals = [each.name for each in people if each.record.simulated_hands]
+    real = [each for each in people if each.name not in rehearsals]
+    if rehearsals:
+        fate = "They are left out." if real else "No one felt these runs."
+        answers.notes.append(f"{', '.join(rehearsals)}: rehearsed with a simulated hand. {fate}")
+    if any(each.record.arguments.get("user") == "2" for each in people):
+        answers.notes.append("User 1's folder holds the same runs' measures; count them once.")
+    for participant in real or people:
+        _add(answers, protocol, participant)
     return answers

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from dhve_lab.study.protocol import Kind, Protocol
 
 _MOST_BYTES = 20_000_000
 _MOST_COUNT = 100_000
+_MEANT_AS_NUMBER = re.compile(r"[-+−]?[\d.,' ]+([eE][-+]?\d+)? ?[^\d\s]{0,5}")
 _COLUMNS = {
     "participant": ("participant", "subject", "participant id", "subject id"),
     "group": ("group",),
@@ -42,22 +44,22 @@ _TRUTHS = {
 
 
 def _plain(cell: str) -> str:
-    return " ".join(cell.replace("_", " ").casefold().split())
+    words = unicodedata.normalize("NFKC", cell).replace("_", " ").casefold().split()
+    return " ".join(words).rstrip(".")
 
 
 def _table(path: Path) -> TextTable:
+    failures = []
     for names in (("participant", "subject"), ("participant id", "subject id"), ("prefer_a",)):
         try:
             table = read_table(path, header_has=names, most_bytes=_MOST_BYTES)
         except InputError as error:
-            failure = error
-            continue
-        if table.find(*names) is not None:
-            return table
-        failure = InputError(
-            f"{path}: no column 'participant' or 'prefer_a'; add a header with one"
-        )
-    raise failure
+            failures.append(error)
+        else:
+            if table.find(*names) is not None:
+                return table
+    unnamed = InputError(f"{path}: no column 'participant' or 'prefer_a'; add a header with one")
+    raise next(iter(failures), unnamed)
 
 
 class _Sheet:
@@ -120,7 +122,7 @@ class _Sheet:
             cells = [cell for cell in self.table.texts(at) if cell]
             if at in self.columns.values() or not cells:
                 continue
-            numeric = sum(bool(re.fullmatch(r"[-+−]?[\d.,' ]+([eE][-+]?\d+)?", c)) for c in cells)
+            numeric = sum(bool(_MEANT_AS_NUMBER.fullmatch(cell)) for cell in cells)
             if name and 2 * numeric >= len(cells):
                 yield name, self.numbers(at)
             else:
@@ -133,10 +135,11 @@ class _Sheet:
                 raise self.error(row, f"'{self.table.names[at]}' is {number:g}; check it")
         return numbers
 
-    def rating(self, value: float, row: int) -> float:
+    def rating(self, value: float, row: int, column: str = "") -> float:
         scale = (self.protocol and self.protocol.scale) or (1, 5)
         if not min(scale) <= value <= max(scale):
             mend = "mend it" if self.protocol else "mend it, or give --protocol with its scale"
+            mend += f"; if '{column}' is no condition, remove that column" * bool(column)
             raise self.error(row, f"{value:g} is not from {min(scale)} to {max(scale)}; {mend}")
         return value
 
@@ -173,7 +176,7 @@ def _wide(sheet: _Sheet) -> list[Answer]:
         for row, (person, value) in enumerate(zip(people, values, strict=True)):
             if not math.isnan(value):
                 answer = Answer(person.participant, (sheet.condition(name, row),), person.group)
-                answer.values = {RATING: sheet.rating(value, row)}
+                answer.values = {RATING: sheet.rating(value, row, name)}
                 answer.comment, person.comment = person.comment, ""
                 answers.append(answer)
     return answers
@@ -188,7 +191,7 @@ def _comparisons(sheet: _Sheet) -> list[Answer]:
             meanings.add(_CHOICES[_plain(cell)])
         if cell and len(meanings) != 1:
             problem = "could mean either run" if meanings else "is no answer"
-            raise sheet.error(row, f"'{cell[:40]}' {problem}; write first, second or no difference")
+            raise sheet.error(row, f"{cell[:40]!r} {problem}; write first, second or no difference")
         answer.choice = next(iter(meanings), "")
     sheet.skipped(cells.count(""))
     return [answer for answer in answers if answer.choice]

@@ -121,7 +121,7 @@ def preference(counts: Counts, alpha: float = 0.05) -> Result:
     low, high = map(float, exact.proportion_ci(1 - alpha))
     result: Result = {"chi2": chi2, "p": p, "p_exact": float(exact.pvalue)}
     if chose < 2 * _FEWEST_FOR_CHI2:
-        result |= {"p": result["p_exact"], "note": "few answers with a preference, so p is exact"}
+        result |= {"p": result["p_exact"], "note": "few choices: p is exact"}
     return result | {"share_a": first / chose, "low": low, "high": high}
 
 

@@ -49,11 +49,13 @@ def findings(results: dict[str, Any]) -> Iterator[str]:
         counts = f"{row['prefer_a']}:{row['prefer_b']}:{row['no_difference']}"
         test = row.get("preference", {})
         figures = f" (χ² = {test['chi2']:.2f}, {_p(test['p'])})" if "p" in test else ""
+        if "p" in test and "note" in test:
+            figures = f" (exact {_p(test['p'])})"
         yield f"{row['a']} against {row['b']}, {counts}: {row['conclusion']}{figures}."
     if staircase := results.get("staircase"):
         what = f"Threshold of {staircase['argument']} at {staircase['share_right']:.1%} right"
         for row in staircase["means"]:
-            spread = f"{row['low']:.3g} to {row['high']:.3g}" if "low" in row else row["note"]
+            spread = f"SD {row['sd']:.3g}, n = {row['n']}" if "sd" in row else row["note"]
             label = f"{row['group']} {row['condition']}".strip()
             yield f"{what}, {label}: " + (
                 f"{row['mean']:.3g} ({spread})." if row["n"] else f"{spread}."

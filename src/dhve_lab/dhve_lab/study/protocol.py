@@ -172,7 +172,7 @@ def load_protocol(name: str | Path) -> ProtocolFile:
         raise InputError(unknown_name("protocol", str(name), shipped))
     file = read_yaml(path)
     version = file.data.get("version") if isinstance(file.data, dict) else None
-    if version not in (None, VERSION):
+    if version not in (None, VERSION, str(VERSION)):
         raise file.error(("version",), f"is {version!r}, and this DHVE reads version {VERSION}")
     protocol = file.validated(Protocol)
     for check in (_check_kind, _check_conditions, _check_staircase):
