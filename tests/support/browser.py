@@ -49,7 +49,7 @@ class Tab:
         width = int(self.page.locator("canvas").first.bounding_box()["width"])
         rows, columns = np.nonzero(is_wanted(*image[:, :width].transpose(2, 0, 1)))
         if rightmost and len(rows):
-            rows, columns = (each[columns > columns.max() - 12] for each in (rows, columns))
+            rows, columns = (each[columns > columns.max() - 22] for each in (rows, columns))
         return (np.median(columns), np.median(rows)) if len(rows) > 30 else None
 
     def drag(self, start, by, release=True):

@@ -5,8 +5,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, PoseStamped, TransformStamped
-from sensor_msgs.msg import Joy
+from geometry_msgs.msg import Point, TransformStamped
 from std_msgs.msg import String
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -102,17 +101,6 @@ def tf_message(frames: Iterable[tuple[str, Shape]], stamp_ns: int) -> Any:
     from tf2_msgs.msg import TFMessage
 
     return TFMessage(transforms=transforms(frames, stamp_ns))
-
-
-def pose(position: Vector, orientation: Quaternion, stamp_ns: int) -> Any:
-    message = PoseStamped()
-    message.header.frame_id, message.header.stamp = FIXED_FRAME, _stamp(stamp_ns)
-    _place(message.pose.position, message.pose.orientation, position, orientation)
-    return message
-
-
-def buttons(pressed: Iterable[bool]) -> Any:
-    return Joy(buttons=[int(each) for each in pressed])
 
 
 def string(text: str) -> Any:

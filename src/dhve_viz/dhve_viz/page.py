@@ -49,12 +49,13 @@ class Page:
     def lay_out(self, *, compact: bool = False) -> None:
         """Put the panel beside the scene, or if it is `compact`, in a corner over it."""
         self.gui.configure_theme(
-            control_layout="floating" if compact else "collapsible",
             control_width="small" if compact else "large",
             show_logo=False,
             show_share_button=False,
             brand_color=_BRAND,
         )
+        if not compact:
+            self.gui.main_panel.dock_right()
 
     async def _admit(self, client: Any) -> None:
         """A browser lets any site open a socket to this machine; only our own page may stay."""

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 from dhve_core.errors import InputError
 from dhve_core.messages.standard import Joy, PoseStamped
 from dhve_core.plugins import load_plugin
+from dhve_core.records import Table
+from dhve_core.rotations import Pose, Quat
+from dhve_core.vectors import Vec3
 from dhve_core.yaml_files import parse_yaml
 from dhve_haptic_driver.devices.guided import GUIDE_TOPIC
 from dhve_runtime.node import Node
@@ -14,6 +17,7 @@ from dhve_runtime.parameters import Parameters, parameter
 from dhve_viz import topics
 from dhve_viz._browser_device import BUTTONS_TOPIC, POSE_TOPIC
 from dhve_viz._web.address import LOOPBACK, USUAL_PORT, check_address
+from dhve_viz._web.outlet import SLOTS, Grip, Outlet, publish_newest
 from dhve_viz.panel import Panel, Seat
 from dhve_viz.sections import Section
 from dhve_viz.shapes import Quaternion, Vector
@@ -43,18 +47,23 @@ class ViewerNode(Node[ViewerParameters]):
         self._session: Session | None = None
         self._scene = b""
         self._due = 0.0
-        self._poses, self._buttons = {}, {}
-        for seat in self._panel.seats:
-            user, topic = seat.user, POSE_TOPIC if seat.device == "browser" else GUIDE_TOPIC
-            self._poses[user] = self.announcer(f"/user{user}/{topic}", PoseStamped.ROS_TYPE)
-            if seat.device == "browser":
-                self._buttons[user] = self.announcer(f"/user{user}/{BUTTONS_TOPIC}", Joy.ROS_TYPE)
+        self._outlets = {seat.user: self._outlet(seat) for seat in self._panel.seats}
         self.want(topics.SCENE, self._take_scene)
         self.listen(topics.MARKERS, topics.MARKERS_TYPE, self._for_session("take_markers"))
         self.listen(topics.FIGURES, topics.FIGURES_TYPE, self._for_session("take_figures"))
         diagnostics = "diagnostic_msgs/msg/DiagnosticArray"
         self.listen("/diagnostics", diagnostics, self._for_session("take_diagnostics"))
         self.every(_PERIOD_S, self._step)
+
+    def _outlet(self, seat: Seat) -> Outlet:
+        stage, user, is_guide = self.stage(), f"/user{seat.user}", seat.device == "guided"
+        outlet = Outlet(
+            slots=Table.filled(Grip, SLOTS),
+            poses=stage.publish(f"{user}/{GUIDE_TOPIC if is_guide else POSE_TOPIC}", PoseStamped),
+            buttons=Table(Joy, 0) if is_guide else stage.publish(f"{user}/{BUTTONS_TOPIC}", Joy),
+        )
+        stage.run(publish_newest, outlet)
+        return outlet
 
     def _section(self, name: str) -> Section:
         section = load_plugin("viewer_sections", name)
@@ -68,11 +77,9 @@ class ViewerNode(Node[ViewerParameters]):
     def start(self) -> None:
         given = self.parameters
         check_address(given.host, given.port, "viewer.host:=", "viewer.port:=")
-        from dhve_viz import _ros
         from dhve_viz._web.session import Session
         from dhve_viz.page import Page
 
-        self._ros = _ros
         page = Page(given.host, given.port, "DHVE", shadows=given.shadows)
         self._session = Session(page, self._panel, self.place.side, self._send)
         with page.gui.add_folder(None, order=1.5):
@@ -107,6 +114,7 @@ class ViewerNode(Node[ViewerParameters]):
             time.sleep(max(self._due - now, 0.0))
 
     def _send(self, seat: Seat, position: Vector, orientation: Quaternion, pressed: bool) -> None:
-        self._poses[seat.user](self._ros.pose(position, orientation, self.place.side.stamp_ns()))
-        if seat.user in self._buttons:
-            self._buttons[seat.user](self._ros.buttons([pressed, False]))
+        outlet = self._outlets[seat.user]
+        grip = outlet.slots[(outlet.written + 1) % SLOTS]
+        grip.pose, grip.pressed = Pose(Vec3(*position), Quat(*orientation)), pressed
+        outlet.written += 1
