@@ -37,6 +37,7 @@ def test_delays_are_read_as_people_save_them(tmp_path, text):
         ("a.txt", "5\n-1\n", "line 2"),
         ("a.txt", "5\nnan\n", "line 2"),
         ("a.csv", "x,y\n1,2\n", "none named delay"),
+        ("a.csv", "seq\n1\n2\n3\n", "only counts the rows"),
         ("a.yaml", "delay_ms: -3", "delay_ms"),
         ("a.yaml", "up: {loss: 1.5}", "loss"),
         ("a.yaml", "jiter_ms: 3", "jitter_ms"),

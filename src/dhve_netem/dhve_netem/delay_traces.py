@@ -30,6 +30,11 @@ def read_delays(file: str | os.PathLike[str]) -> np.ndarray:
     if table.unit(column) not in _TO_MS:
         raise InputError(f"{table.path}: '{table.names[column]}' is no time; give delays in ms")
     delays: np.ndarray = table.numbers(column) * _TO_MS[table.unit(column)]
+    misnamed = table.names and table.find(*_NAMES) is None and not table.unit(column)
+    if misnamed and len(delays) > 2 and (np.diff(delays) == 1).all():
+        raise InputError(
+            f"{table.path}: '{table.names[column]}' only counts the rows; add a column of delays"
+        )
     for row in np.flatnonzero((delays < 0) | (delays > LONGEST_DELAY_MS))[:1]:
         raise InputError(
             f"{table.place(row)}: a delay of {delays[row]:g} ms; "

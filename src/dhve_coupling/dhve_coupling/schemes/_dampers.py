@@ -16,7 +16,7 @@ from dhve_coupling.agreement import motion_at
 from dhve_coupling.session import RemoteBody, Session, add_damping
 from dhve_physics.dynamics.state import add_wrench
 
-# Fitted to the linearised loop: docs/coupling.md gives the range of hands.
+# Fitted to the linearised loop of the tracking cube.
 DAMPING_PER_LAG, MEMORY_LAGS, YIELDING_LAGS = 1.2, 22.0, 3.0
 KNEE_S, _RISE_PER_S = 0.21, 2.8
 _SERIES_SHARE = 0.69
