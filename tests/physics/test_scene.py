@@ -210,3 +210,10 @@ def test_the_whole_scene_has_limits(tmp_path, monkeypatch):
 def test_an_included_goal_moves_with_its_scene(tmp_path):
     scene = load_scene(written(tmp_path, "include: {scene: prototyping, position: [1, 0, 0]}"))
     assert scene.user(1).goal.position == (1, 0, -0.055)
+
+
+def test_paths_with_spaces_accents_and_backslashes(tmp_path):
+    (folder := tmp_path / "pie\u0300ces 1").mkdir()
+    written(folder, f"bodies: [{{{BALL}, mass: 1e-3, static: no}}]", "a b.yaml")
+    (ball,) = load_scene(written(tmp_path, "include: pi\u00e8ces 1\\a b.yaml")).bodies
+    assert (ball.mass, ball.movable) == (0.001, True)

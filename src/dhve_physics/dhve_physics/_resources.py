@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from dhve_core.errors import InputError, unknown_name
@@ -11,9 +12,10 @@ def find_file(given: str, folder: Path) -> Path:
     """Return the absolute path of an existing file; a relative one starts at `folder`."""
     scheme, is_url, rest = given.partition("://")
     if not is_url:
-        path = folder / os.path.expanduser(given)
-        if not os.path.exists(path):
-            path = folder / os.path.expanduser(given.replace("\\", "/"))
+        # Windows writes backslashes, and macOS stores an accent apart from its letter.
+        spellings = (normalize(form, given.replace("\\", "/")) for form in ("NFC", "NFD"))
+        paths = [folder / os.path.expanduser(name) for name in (given, *spellings)]
+        path = next(filter(os.path.exists, paths), paths[1])
     elif scheme == "file":
         path = Path(unquote(rest))
     elif scheme == "package":
