@@ -36,6 +36,10 @@ class Arguments(Parameters):
     viewer: Literal["none", "web", "rviz", "markers"] | None = parameter(
         None, "none, web, rviz, or markers for /dhve/markers alone; web if a device is browser"
     )
+    sound: str = parameter("none", "none, speaker, or a new .wav file")
+    sound_samples: str = parameter(
+        "", "Play samples and not modes: a folder of WAV files, or builtin"
+    )
     record: str = parameter("", "A new folder to record a bag in")
     variables: str = parameter(
         "", "State to record too, as NODE:VARIABLE with commas; 'dhve variables' lists it"

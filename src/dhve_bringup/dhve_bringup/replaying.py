@@ -8,14 +8,16 @@ from typing import Any
 from dhve_bringup._settings import Settings
 from dhve_bringup.arguments import Arguments
 from dhve_bringup.plans import Plan
+from dhve_bringup.sounding import SOUND_RATE_HZ, sound_process
 from dhve_bringup.topologies.parts import side_process
 from dhve_bringup.viewing import VIEWER_RATE_HZ, viewer_nodes
 from dhve_core.errors import InputError, unknown_name
+from dhve_physics.events import ContactEvents
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_store.bags.reading import Bag
 from dhve_viz.panel import Panel
 
-_ARGUMENTS = ("viewer", "config")
+_ARGUMENTS = ("viewer", "sound", "sound_samples", "config")
 _CONTROLS = "dhve_bringup._replay_controls:ReplayControls"
 
 
@@ -38,10 +40,15 @@ def replay_plan(bag: Bag, player: Mapping[str, Any], given: Mapping[str, Any]) -
     if not bag.users:
         logging.getLogger("dhve").warning("%s has no DHVE streams, so there is no view", bag.path)
     node = NodeSpec("player", "player", "/dhve", {"bag": str(bag.path), **player})
-    processes = [ProcessSpec("replay", [node], VIEWER_RATE_HZ, realtime=False)]
+    processes = [ProcessSpec("replay", [node], SOUND_RATE_HZ, realtime=False)]
     if bag.users and arguments.viewer != "none":
         nodes = _viewer(bag, str(arguments.viewer))
         processes.append(side_process("viewer", nodes, VIEWER_RATE_HZ, processes))
+    if arguments.sound != "none":
+        heard = [name for name in sorted(bag.topics) if bag.has(name, ContactEvents.ROS_TYPE)]
+        if not heard:
+            raise InputError(f"{bag.path} has no contact events to hear; remove sound:=")
+        processes.append(sound_process(arguments, heard, processes))
     settings = Settings(arguments.config, {k: v for k, v in given.items() if k not in named})
     settings.check_names(processes)
     return Plan("replay", arguments, settings.applied(processes))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 from dhve_bringup.arguments import Arguments
 from dhve_bringup.recording import with_recorder
+from dhve_bringup.sounding import with_sound
 from dhve_bringup.viewing import with_viewer
 from dhve_runtime.graph import ProcessSpec
 
@@ -17,6 +18,7 @@ Addition = Callable[[str, Arguments, Sequence[ProcessSpec]], Sequence[ProcessSpe
 _ADDITIONS: list[Addition] = [
     with_recorder,
     with_viewer,
+    with_sound,
 ]
 
 

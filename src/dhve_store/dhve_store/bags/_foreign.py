@@ -2,14 +2,18 @@
 
 import contextlib
 import itertools
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+import zstandard
 
 from dhve_core.errors import InputError
 from dhve_store.bags.blocks import Block, Topic
 
 _BLOCK_MESSAGES, _BLOCK_BYTES = 8192, 2**22
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def _topic(connection: Any) -> Topic:
@@ -23,13 +27,19 @@ def _topic(connection: Any) -> Topic:
     )
 
 
-class ForeignBag:
-    """A folder with `metadata.yaml`, or one storage file."""
+def _plain(message: bytes) -> bytes:
+    if message[:4] != _ZSTD_MAGIC:
+        return bytes(message)
+    return zstandard.ZstdDecompressor().decompressobj().decompress(message)
+
+
+class ForeignFile:
+    """One storage file. Given a folder, `rosbags` skips topics whose QoS the metadata rewords."""
 
     whole = True
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = self._unpacked = path
         self.topics: dict[str, Topic] = {}
         self.definitions: dict[str, str] = {}
         self.counts: dict[str, int] = {}
@@ -44,19 +54,27 @@ class ForeignBag:
             self.start_ns = int(reader.start_time) if filled else 0
             self.end_ns = int(reader.end_time) - 1 if filled else 0
 
+    def _unpack(self) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="dhve-bag-")
+        self._unpacked = Path(self._scratch.name, self.path.stem)
+        with self.path.open("rb") as packed, self._unpacked.open("wb") as plain:
+            zstandard.ZstdDecompressor().copy_stream(packed, plain)
+
     @contextlib.contextmanager
     def _opened(self) -> Iterator[Any]:
         from rosbags.rosbag2 import Reader
 
         try:
-            with Reader(self.path) as reader:
+            if self._unpacked.suffix == ".zstd":
+                self._unpack()
+            with Reader(self._unpacked) as reader:
                 yield reader
         # A damaged file fails in whichever of the library's parsers meets it.
         except Exception as error:
             cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
             raise InputError(
                 f"{self.path}: not a readable bag ({cause[:200]}); "
-                "copy it again, or mend it with 'ros2 bag reindex'"
+                "copy it again, or salvage an MCAP file with 'mcap recover'"
             ) from None
 
     def blocks(self, wanted: Mapping[str, int], start_ns: int) -> Iterator[Block]:
@@ -68,7 +86,7 @@ class ForeignBag:
             while True:
                 batch, size = [], 0
                 for connection, time_ns, cdr in itertools.islice(messages, _BLOCK_MESSAGES):
-                    batch.append((wanted[connection.topic], time_ns, bytes(cdr)))
+                    batch.append((wanted[connection.topic], time_ns, _plain(cdr)))
                     if (size := size + len(cdr)) > _BLOCK_BYTES:
                         break
                 if not batch:

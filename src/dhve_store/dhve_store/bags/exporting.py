@@ -106,17 +106,20 @@ class _Vector:
         yield message.data.tolist()
 
 
-def _types_of(bag: Bag, ros_type: str) -> Any:
+def _types_of(bag: Bag, name: str) -> Any:
+    """Return the first definitions that fit a topic: the bag's, the installed or the usual ones."""
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-    with contextlib.suppress(Exception):
-        types = get_typestore(Stores.EMPTY)
-        text = bag.definitions.get(ros_type) or definition(ros_type)
-        types.register(get_types_from_msg(text, ros_type))
-        types.get_msgdef(ros_type)
-        return types
-    known = get_typestore(Stores.LATEST)
-    return known if ros_type in known.fielddefs else None
+    ros_type, first = bag.topics[name].ros_type, next(bag.messages([name]), ("", 0, b""))[2]
+    for source in (bag.definitions.__getitem__, definition, None):
+        # The library's parsers fail in many ways.
+        with contextlib.suppress(Exception):
+            types = get_typestore(Stores.EMPTY if source else Stores.LATEST)
+            if source:
+                types.register(get_types_from_msg(source(ros_type), ros_type))
+            types.deserialize_cdr(first, ros_type)
+            return types
+    return None
 
 
 def _chosen(bag: Bag, patterns: Sequence[str]) -> list[str]:
@@ -163,11 +166,12 @@ def export_bag(bag: Bag, folder: Path, patterns: Sequence[str] = ()) -> dict[str
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists and is never overwritten; name a new folder with --out")
     names = _chosen(bag, patterns)
-    types = {kind: _types_of(bag, kind) for kind in {bag.topics[name].ros_type for name in names}}
+    examples = {bag.topics[name].ros_type: name for name in names}
+    types = {kind: _types_of(bag, name) for kind, name in examples.items()}
     files: dict[str, Path] = {}
     for name in names:
         if types[bag.topics[name].ros_type] is None:
-            _log.warning("%s is left out: no definition of its type; source its workspace", name)
+            _log.warning("%s is left out: no definition fits it; source its workspace", name)
             continue
         stem = ".".join(re.findall(r"\w+", name))[-200:] or "topic"
         taken = folder / f"{stem}.csv" in files.values()

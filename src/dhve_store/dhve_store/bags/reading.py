@@ -22,10 +22,9 @@ from dhve_core.errors import InputError, unknown_name
 from dhve_core.figures import merged
 from dhve_core.layouts import slot_of
 from dhve_core.records import Record
-from dhve_runtime.cdr import derive_codec
 from dhve_store.bags import notes
-from dhve_store.bags._decoding import decode_all
-from dhve_store.bags._foreign import ForeignBag
+from dhve_store.bags._decoding import decoded
+from dhve_store.bags._foreign import ForeignFile
 from dhve_store.bags._mcap_reader import McapFile, is_ours
 from dhve_store.bags._metadata import METADATA_FILE, ROOT_KEY
 from dhve_store.bags.blocks import Block, Topic
@@ -34,9 +33,13 @@ _STORAGE = {".mcap": "mcap", ".db3": "sqlite3"}
 _OF_A_USER = re.compile(r"/user([0-9]{1,3})/(measured_cp|measured_cf|touch|shown|link/up)")
 
 
+def _storage_of(path: Path) -> str:
+    return _STORAGE.get(Path(path.name.removesuffix(".zstd")).suffix, "")
+
+
 def is_bag(path: Path) -> bool:
     """Whether a path is meant as a bag."""
-    return path.suffix.lower() in _STORAGE or path.name == METADATA_FILE or os.path.isdir(path)
+    return bool(_storage_of(path)) or path.name == METADATA_FILE or os.path.isdir(path)
 
 
 def _in_order(path: Path) -> list[Any]:
@@ -45,8 +48,8 @@ def _in_order(path: Path) -> list[Any]:
 
 def _storage_files(path: Path) -> list[Path]:
     if not path.is_dir():
-        return [path]
-    return sorted((f for f in path.iterdir() if {*f.suffixes} & _STORAGE.keys()), key=_in_order)
+        return [path] if _storage_of(path) or not path.exists() else []
+    return sorted(filter(_storage_of, path.iterdir()), key=_in_order)
 
 
 def _check_listed(folder: Path, files: Sequence[Path]) -> None:
@@ -58,15 +61,11 @@ def _check_listed(folder: Path, files: Sequence[Path]) -> None:
                 raise InputError(f"{folder}: {name} is missing; copy it, or name one of the files")
 
 
-def _open(path: Path, files: Sequence[Path]) -> Sequence[McapFile | ForeignBag]:
+def _open(path: Path, files: Sequence[Path]) -> Sequence[McapFile | ForeignFile]:
     if not files:
         raise InputError(f"{path} is not a bag; name a folder with .mcap or .db3 files")
     _check_listed(path, files)
-    if all(map(is_ours, files)):
-        return [McapFile(file) for file in files]
-    if (path / METADATA_FILE).is_file():
-        return [ForeignBag(path)]
-    return [ForeignBag(file) for file in files]
+    return [McapFile(file) if is_ours(file) else ForeignFile(file) for file in files]
 
 
 class Bag:
@@ -127,24 +126,24 @@ class Bag:
                 yield names[channel], time_ns, cdr
 
     def batches(
-        self, wanted: Mapping[str, type[Record]]
+        self, wanted: Mapping[str, type[Record] | None]
     ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        """Yield a topic, times and an array of its records, for several topics in one pass."""
+        """Yield a topic, times and an array of its records, for several topics in one pass.
+
+        A topic without a class gives rows of CDR bytes, and its messages must be equally long.
+        """
         for name in wanted.keys() - self.topics.keys():
             raise InputError(f"{self.path}: {unknown_name('topic', name, self.topics)}")
         names = list(wanted)
-        codecs = [derive_codec(wanted[name], self.topics[name].ros_type) for name in names]
-        types = [slot_of(wanted[name]).dtype for name in names]
         for block in self.blocks(names):
             for channel in np.flatnonzero(np.bincount(block.channels)):
                 part = block.where(block.channels == channel)
-                records = np.zeros(len(part), types[channel])
-                into = records.ctypes.data, records.itemsize
-                usable = decode_all(codecs[channel], block.data.ctypes.data, part.rows, *into)
+                name = names[channel]
+                records, usable = decoded(part, wanted[name], self.topics[name].ros_type)
                 if not usable.all():
-                    self.unusable[names[channel]] += int((~usable).sum())
+                    self.unusable[name] += int((~usable).sum())
                     part, records = part.where(usable), records[usable]
-                yield names[channel], part.times_ns.copy(), records
+                yield name, part.times_ns.copy(), records
 
     def read(self, name: str, message: type[Record]) -> tuple[np.ndarray, np.ndarray]:
         """Return all of a topic's times and records."""
@@ -198,10 +197,9 @@ class Bag:
             | ({"missing": missing.get(name, 0)} if missing else {})
             for name, topic in sorted(self.topics.items())
         }
-        suffixes = {suffix for file in self.files for suffix in file.suffixes}
-        facts = {
+        facts: dict[str, Any] = {
             "kind": "bag",
-            "storage": ", ".join(name for suffix, name in _STORAGE.items() if suffix in suffixes),
+            "storage": _storage_of(self.files[0]),
             "files": len(self.files),
             "size_mb": sum(file.stat().st_size for file in self.files) / 1e6,
             "duration_s": self.duration_s,

@@ -1,0 +1,188 @@
+"""One run as the report sees it: curves over its own time, and the figures taken from them."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dhve_lab._report.merging import align, local_users
+from dhve_lab._report.series import Columns, Recording
+from dhve_store.bags import notes
+
+_TRUTH = "/dhve/world"
+
+
+class Curve(NamedTuple):
+    time_s: np.ndarray
+    value: np.ndarray
+
+
+def _rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+def _length(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
+
+
+def _numbered(columns: Columns) -> np.ndarray:
+    return np.asarray(columns["epoch"].astype(np.int64) << 32 | columns["sequence"])
+
+
+class Run:
+    """The bags of one run: one, or one for each host."""
+
+    def __init__(self, recordings: Sequence[Recording], name: str) -> None:
+        self.recordings, self.name = recordings, name
+        if len(recordings) > 1:
+            align(recordings)
+        self.series: dict[str, Columns] = {}
+        self._links: dict[str, list[Columns]] = {}
+        for recording in recordings:
+            self.series |= recording.series
+        for topic in [name for name, columns in self.series.items() if "epoch" in columns]:
+            self._links[topic] = [r.series[topic] for r in recordings if topic in r.series]
+        times = [columns["time_ns"] for columns in self.series.values()]
+        self.start_ns = min((int(each[0]) for each in times), default=0)
+        self.duration_s = max((int(each[-1]) - self.start_ns for each in times), default=0) / 1e9
+        local = {user for recording in recordings for user in local_users(recording)}
+        self.users = sorted(local or {user for r in recordings for user in r.bag.users})
+
+    def _curve(self, columns: Columns, values: np.ndarray) -> Curve:
+        return Curve((columns["time_ns"] - self.start_ns) / 1e9, values)
+
+    def _of_users(self, column: str, *topics: str) -> dict[str, Curve]:
+        found = {}
+        for user in self.users:
+            choices = (self.series.get(f"/user{user}/{topic}", {}) for topic in topics)
+            if columns := next((each for each in choices if column in each), None):
+                found[f"user{user}"] = self._curve(columns, columns[column])
+        return found
+
+    @cached_property
+    def forces(self) -> dict[str, Curve]:
+        return self._of_users("force", "measured_cf", "link/up")
+
+    @cached_property
+    def force_sizes(self) -> dict[str, Curve]:
+        return {name: Curve(times, _length(force)) for name, (times, force) in self.forces.items()}
+
+    @cached_property
+    def positions(self) -> dict[str, Curve]:
+        return self._of_users("position", "measured_cp", "link/up")
+
+    @cached_property
+    def periods_us(self) -> dict[str, np.ndarray]:
+        ticks = self._of_users("position", "measured_cp")
+        return {name: np.diff(t) * 1e6 for name, (t, _) in ticks.items() if len(t) > 1}
+
+    @cached_property
+    def updates(self) -> dict[str, np.ndarray]:
+        """When state was sent to each user, or else when it arrived."""
+        topics = ("link/down_sent", "link/down")
+        return {name: curve.time_s for name, curve in self._of_users("sequence", *topics).items()}
+
+    def _apart_mm(self, shown: Columns, other: Columns) -> Curve | None:
+        """At each of `shown`'s times, the worst body's distance from its place in `other`."""
+        apart = np.full(len(shown["body"]), np.nan)
+        for body in np.flatnonzero(np.bincount(shown["body"] % 2**16)):
+            rows, theirs = (np.flatnonzero(each["body"] == body) for each in (shown, other))
+            latest = np.searchsorted(other["time_ns"][theirs], shown["time_ns"][rows], "right") - 1
+            rows, theirs = rows[latest >= 0], theirs[latest[latest >= 0]]
+            apart[rows] = 1e3 * _length(shown["position"][rows] - other["position"][theirs])
+        known = ~np.isnan(apart) & (shown["time_ns"] <= other["time_ns"][-1])
+        times_ns, apart = shown["time_ns"][known], apart[known]
+        if not len(apart):
+            return None
+        firsts = np.flatnonzero(np.diff(times_ns, prepend=-1))
+        return self._curve({"time_ns": times_ns[firsts]}, np.maximum.reduceat(apart, firsts))
+
+    def _shown(self) -> dict[str, Columns]:
+        topics = {f"user{user}": f"/user{user}/shown" for user in self.users}
+        return {name: self.series[topic] for name, topic in topics.items() if topic in self.series}
+
+    @cached_property
+    def errors_mm(self) -> dict[str, Curve]:
+        """The shown bodies against the true ones."""
+        if _TRUTH not in self.series:
+            return {}
+        apart = {n: self._apart_mm(each, self.series[_TRUTH]) for n, each in self._shown().items()}
+        return {name: curve for name, curve in apart.items() if curve}
+
+    @cached_property
+    def disagreements_mm(self) -> dict[str, Curve]:
+        """Each user's bodies against the next user's."""
+        pairs = itertools.pairwise(self._shown().items())
+        apart = {f"{a} and {b}": self._apart_mm(one, other) for (a, one), (b, other) in pairs}
+        return {name: curve for name, curve in apart.items() if curve}
+
+    def _crossings(self) -> Iterator[tuple[str, Columns, Columns]]:
+        """Yield each link that is recorded at both ends, with what was sent and what arrived."""
+        ends: dict[str, list[Columns]] = {}
+        for topic, copies in self._links.items():
+            if heard := re.fullmatch(r"/(user\d+)/from_(user\d+)", topic):
+                source = self._links.get(f"/{heard[2]}/link/peer", [])
+                ends[f"{heard[2]} to {heard[1]}"] = [*source, *copies]
+            elif link := re.fullmatch(r"/(user\d+)/link/(up|down|peer)(_sent|_emulated)?", topic):
+                ends.setdefault(f"{link[1]} {link[2]}", []).extend(copies)
+        for name, copies in sorted(ends.items()):
+            # The copy that is least late after its own stamps is the writer's.
+            copies.sort(key=lambda each: float(np.median(each["time_ns"] - each["stamp_ns"])))
+            if len(copies) > 1:
+                yield name, copies[0], copies[-1]
+
+    @cached_property
+    def links(self) -> dict[str, tuple[Curve, float]]:
+        """Each link's one-way delays in ms, and the share that it lost."""
+        found = {}
+        for name, sent, heard in self._crossings():
+            _, out, into = np.intersect1d(_numbered(sent), _numbered(heard), return_indices=True)
+            if len(out):
+                left_ns = sent["time_ns"][out]
+                order = np.argsort(left_ns, kind="stable")
+                delays = (heard["time_ns"][into] - left_ns)[order] / 1e6
+                due = len(np.unique(_numbered(sent)[out.min() : out.max() + 1]))
+                found[name] = self._curve({"time_ns": left_ns[order]}, delays), 1 - len(out) / due
+        return found
+
+    @cached_property
+    def variables(self) -> dict[str, Curve]:
+        tagged = {n: columns for n, columns in self.series.items() if n.startswith(notes.VARIABLES)}
+        return {
+            name.removeprefix(notes.VARIABLES + "/"): self._curve(columns, columns["value"])
+            for name, columns in sorted(tagged.items())
+        }
+
+    def figures(self) -> dict[str, Any]:
+        """Return what the streams give of the run's summary, by its keys."""
+        users: dict[str, dict[str, float]] = {f"user{user}": {} for user in self.users}
+        for name, (_, size) in self.force_sizes.items():
+            users[name] |= {"force_rms_n": _rms(size), "force_max_n": float(size.max())}
+        for name, (_, touching) in self._of_users("touching", "touch").items():
+            users[name]["contact_share"] = float(touching.mean())
+        for name, times in self.updates.items():
+            users[name]["updates_per_s"] = len(times) / max(self.duration_s, 1e-3)
+        for name, (_, error) in self.errors_mm.items():
+            users[name]["position_error_rms_mm"] = _rms(error)
+            users[name]["position_error_max_mm"] = float(error.max())
+        for name, periods in self.periods_us.items():
+            users[name]["rate_hz"] = 1e6 / max(float(periods.mean()), 1e-3)
+        links = {
+            name: {
+                "delay_mean_ms": float(delays.value.mean()),
+                "delay_sd_ms": float(delays.value.std()),
+                "delay_max_ms": float(delays.value.max()),
+                "loss": loss,
+            }
+            for name, (delays, loss) in self.links.items()
+        }
+        pairs = {
+            name: {"apart_rms_mm": _rms(apart), "apart_max_mm": float(apart.max())}
+            for name, (_, apart) in self.disagreements_mm.items()
+        }
+        offsets = {r.bag.name: r.offset_s for r in self.recordings if len(self.recordings) > 1}
+        parts = {"users": users, "links": links, "pairs": pairs, "clock_offsets_s": offsets}
+        return {"duration_s": self.duration_s, **{k: part for k, part in parts.items() if part}}

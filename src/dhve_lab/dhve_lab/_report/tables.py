@@ -1,0 +1,126 @@
+"""The report's tables."""
+
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dhve_core.figures import flattened
+from dhve_lab._report.runs import Run
+from dhve_lab.pages import Page
+from dhve_store.bags.reading import Bag
+
+_LABELS = {
+    "force_rms_n": "Force RMS, N",
+    "force_max_n": "Force max, N",
+    "contact_share": "Share in contact",
+    "updates_per_s": "Updates/s",
+    "position_error_rms_mm": "Error RMS, mm",
+    "position_error_max_mm": "Error max, mm",
+    "rate_hz": "Loop rate, Hz",
+    "delay_mean_ms": "Delay mean, ms",
+    "delay_sd_ms": "Delay SD, ms",
+    "delay_max_ms": "Delay max, ms",
+    "loss": "Share lost",
+    "apart_rms_mm": "Apart RMS, mm",
+    "apart_max_mm": "Apart max, mm",
+}
+_NOT_SETTINGS = ("record", "variables", "viewer")
+_LONGEST_VALUE = 120
+
+
+def _short(value: Any) -> Any:
+    text = json.dumps(value) if isinstance(value, list | dict) else value
+    long = isinstance(text, str) and len(text) > _LONGEST_VALUE
+    return f"{text[:_LONGEST_VALUE]}…" if long else text
+
+
+def overview(page: Page, runs: Sequence[Run]) -> None:
+    rows, remarks = [], []
+    for run in runs:
+        for recording in run.recordings:
+            bag, facts = recording.bag, recording.bag.describe()
+            given = bag.run.get("arguments", {}) | bag.run.get("overrides", {})
+            words = " ".join(f"{k}:={v}" for k, v in given.items() if k not in _NOT_SETTINGS)
+            counts = facts["duration_s"], facts["messages"], facts.get("missing")
+            name = run.name if len(run.recordings) == 1 else bag.name
+            rows.append((name, facts.get("topology"), words, facts.get("seed"), *counts))
+            remarks += [f"{name}: {facts['note']}."] if "note" in facts else []
+            if unusable := bag.unusable.total():
+                remarks.append(f"{name}: {unusable} messages are malformed, and left out.")
+            if len(run.recordings) > 1 and recording.offset_s is None:
+                remarks.append(f"{name} is on its own clock: it holds no echoed stamps.")
+            elif recording.offset_s:
+                shift = f"{1e3 * recording.offset_s:+.2f} ms"
+                remarks.append(f"{name} is moved by its estimated clock offset, {shift}.")
+    page.table(["Bag", "Topology", "Arguments", "Seed", "Length, s", "Messages", "Missing"], rows)
+    if remarks:
+        page.items(remarks)
+
+
+def figures(page: Page, by_run: Mapping[str, Mapping[str, Any]]) -> None:
+    page.heading("Figures")
+    for group, title in (("users", "User"), ("links", "Link"), ("pairs", "Users")):
+        entries = [
+            (run, name, entry)
+            for run, each in by_run.items()
+            for name, entry in each.get(group, {}).items()
+        ]
+        keys = [key for key in _LABELS if any(key in entry for _, _, entry in entries)]
+        first = 0 if len(by_run) > 1 else 1
+        if keys:
+            rows = [[run, name, *map(entry.get, keys)][first:] for run, name, entry in entries]
+            page.table(["Run", title, *(_LABELS[key] for key in keys)][first:], rows)
+
+
+def _settings(bags: Sequence[Bag]) -> dict[str, Any]:
+    return flattened({node: each[0][1] for bag in bags for node, each in bag.parameters.items()})
+
+
+def _side_by_side(page: Page, title: str, columns: Mapping[str, Mapping[str, Any]]) -> None:
+    keys = dict.fromkeys(key for column in columns.values() for key in column)
+    rows = [[key, *(_short(column.get(key)) for column in columns.values())] for key in keys]
+    page.table([title, *columns], rows)
+
+
+def settings(page: Page, runs: Sequence[Run]) -> None:
+    """Add what differs between the runs, and what was changed during one."""
+    columns = {run.name: _settings([each.bag for each in run.recordings]) for run in runs}
+    first, *others = columns.values()
+    keys = [k for k, value in first.items() if any(each.get(k, value) != value for each in others)]
+    if keys:
+        page.heading("Parameters that differ")
+        differing = {name: {key: each.get(key) for key in keys} for name, each in columns.items()}
+        _side_by_side(page, "Parameter", differing)
+    changes = [
+        (bag.name, (time_ns - bag.start_ns) / 1e9, f"{node}.{name}", before.get(name), value)
+        for bag in (recording.bag for run in runs for recording in run.recordings)
+        for node, history in bag.parameters.items()
+        for (_, before), (time_ns, after) in itertools.pairwise(history)
+        for name, value in after.items()
+        if before.get(name) != value
+    ]
+    if changes:
+        page.heading("Changed while running")
+        page.table(
+            ["Bag", "Time, s", "Parameter", "From", "To"], sorted(changes, key=lambda c: c[:3])
+        )
+
+
+def details(page: Page, runs: Sequence[Run]) -> None:
+    page.heading("Details")
+    bags = {run.name: [recording.bag for recording in run.recordings] for run in runs}
+    summaries = {
+        name: {key: value for bag in each for key, value in flattened(bag.summary).items()}
+        for name, each in bags.items()
+    }
+    with page.folded("The summary that the nodes gave at the end"):
+        _side_by_side(page, "Figure", summaries)
+    with page.folded("Every parameter, at the start"):
+        _side_by_side(page, "Parameter", {name: _settings(each) for name, each in bags.items()})
+    counts = {
+        name: dict(sorted(item for bag in each for item in bag.counts.items()))
+        for name, each in bags.items()
+    }
+    with page.folded("Messages on each topic"):
+        _side_by_side(page, "Topic", counts)

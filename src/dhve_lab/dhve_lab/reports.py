@@ -1,0 +1,36 @@
+"""One self-contained page of plots and figures from one bag or several."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dhve_lab._report import plots, tables
+from dhve_lab._report.merging import grouped
+from dhve_lab._report.runs import Run
+from dhve_lab._report.series import read_recording
+from dhve_lab.pages import Page
+from dhve_store.bags.reading import Bag
+
+
+def write_report(bags: Sequence[Bag], file: Path, *, merge: bool = True) -> dict[str, Any]:
+    """Write the page, and return each run's figures by its name.
+
+    Bags from the hosts of one run are merged on one clock; all others are compared.
+    """
+    recordings = [read_recording(bag) for bag in bags]
+    groups = grouped(recordings) if merge else [[recording] for recording in recordings]
+    names = [" + ".join(recording.bag.name for recording in group) for group in groups]
+    runs = [
+        Run(group, name if names.count(name) == 1 else f"{name} ({number})")
+        for number, (group, name) in enumerate(zip(groups, names, strict=True), 1)
+    ]
+    figures = {run.name: run.figures() for run in runs}
+    page = Page(" against ".join(figures) if len(runs) < 4 else f"{len(runs)} runs compared")
+    tables.overview(page, runs)
+    tables.figures(page, figures)
+    tables.settings(page, runs)
+    for add in (plots.forces, plots.motion, plots.network, plots.timing, plots.variables):
+        add(page, runs)
+    tables.details(page, runs)
+    page.write(file)
+    return figures

@@ -1,0 +1,1 @@
+"""Sound from contact events, by modal synthesis or from samples. See docs/sound.md."""
