@@ -17,6 +17,7 @@
 /user1/touch: *stream
 /user1/shown: *stream
 /user1/partners: *stream
+/user1/heat: *stream
 /user1/link/up: *stream
 /user1/link/down: *stream
 /user1/link/presence: *stream
@@ -37,6 +38,7 @@
 /user2/touch: *stream
 /user2/shown: *stream
 /user2/partners: *stream
+/user2/heat: *stream
 /user2/link/up: *stream
 /user2/link/down: *stream
 /user2/link/presence: *stream
@@ -57,6 +59,7 @@
 /user3/touch: *stream
 /user3/shown: *stream
 /user3/partners: *stream
+/user3/heat: *stream
 /user3/link/up: *stream
 /user3/link/down: *stream
 /user3/link/presence: *stream
@@ -77,6 +80,7 @@
 /user4/touch: *stream
 /user4/shown: *stream
 /user4/partners: *stream
+/user4/heat: *stream
 /user4/link/up: *stream
 /user4/link/down: *stream
 /user4/link/presence: *stream

@@ -26,7 +26,7 @@ def test_the_report_recomputes_the_summary_and_compares_runs(tmp_path):
     assert runs["<i>$far$"]["links"]["user1 up"]["delay_mean_ms"] == pytest.approx(60, abs=1.1)
     page = (tmp_path / "both.html").read_text()
     assert all(part in page for part in ("Parameters that differ", "uplink.delay_ms", "Tagged"))
-    assert not any(part in page for part in ("<i>", "http", "<script"))
+    assert not any(part in page for part in ("<i>", "://", "<script"))
 
 
 def hosts_apart(folder, offsets_s, *plans):

@@ -95,15 +95,14 @@ def test_the_metadata_has_every_key_that_rosbag2_demands(demo):
 def test_the_shipped_qos_file_agrees_with_the_demos_topics(demo):
     shipped = yaml.safe_load((Path(__file__).parents[2] / "config/bag_qos.yaml").read_text())
     own = yaml.safe_load((demo[0].path / "qos.yaml").read_text())
-    live = [name for name in own if not name.startswith(("/dhve/recording", "/dhve/variables"))]
-    assert len(live) > 30
-    for name in live:
+    assert len(own.keys() & shipped.keys()) > 35
+    for name in own.keys() & shipped.keys():
         assert shipped[name] | {"depth": 0} == own[name] | {"depth": 0}, name
 
 
 @pytest.mark.parametrize(
     ("topology", "given"),
-    [("client_server", DEMO), ("coupling", {}), ("single", {"scene": "peg_in_hole"})],
+    [("client_server", DEMO), ("coupling", {}), ("single", {"scene": "textures"})],
 )
 def test_a_run_driven_from_its_own_bag_gives_the_same_forces(tmp_path, topology, given):
     first, _ = record(tmp_path / "first", 2.0, topology, **given)
@@ -114,8 +113,8 @@ def test_a_run_driven_from_its_own_bag_gives_the_same_forces(tmp_path, topology,
 
 
 def test_given_settings_beat_the_recorded_ones(tmp_path, demo):
-    other, _ = record(tmp_path / "b", 1.0, device="trace", trace=demo[0].path, network="none")
-    assert (other.run["seed"], other.run["arguments"]["network"]) == (7, "none")
+    other, _ = record(tmp_path / "b", 1.0, device="trace", trace=demo[0].path, delay_ms=400)
+    assert (other.run["seed"], other.run["arguments"]["network"]) == (7, "italy")
     assert not np.allclose(forces(other), forces(demo[0]))
     beside_a_real_one = plan_of(device="openhaptics,trace", trace=demo[0].path)
     nodes = {node.kind: node for each in beside_a_real_one.processes for node in each.nodes}

@@ -9,6 +9,7 @@ from dhve_runtime.cdr import interface_class
 from dhve_store.bags.blocks import Topic
 
 _MOST_DEPTH = 5000
+_OF_A_DRIVER = ("/measured_cp", "/measured_jf")
 
 
 def publisher(ros_node: Any, topic: Topic) -> Any:
@@ -23,7 +24,7 @@ def publisher(ros_node: Any, topic: Topic) -> Any:
 def live_device(ros_node: Any, own: set[str]) -> str:
     """Return a device's topic that someone else publishes, or nothing."""
     for name, _ in ros_node.get_topic_names_and_types():
-        if name.endswith("/measured_cp") and ros_node.count_publishers(name) > (name in own):
+        if name.endswith(_OF_A_DRIVER) and ros_node.count_publishers(name) > (name in own):
             return str(name)
     return ""
 

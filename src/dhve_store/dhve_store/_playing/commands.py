@@ -5,7 +5,7 @@ import re
 from dhve_store.bags.blocks import Topic
 
 _COMMAND_NAME = re.compile(r"(^|[/_])(servo|move|interpolate|commands?|cmd|feedback|goal)([/_]|$)")
-_COMMAND_TYPE = re.compile(r"Wrench|Feedback|Force|Command|Trajectory")
+_COMMAND_TYPE = re.compile(r"Wrench|Feedback|Force|Pressure|Command|Trajectory")
 _ONLY_REPORTS = re.compile(r"/dhve/variables/.*|.*/measured_\w+|/diagnostics")
 
 

@@ -24,6 +24,7 @@ from dhve_store.bags.blocks import Block, Topic
 from dhve_store.bags.writing import BagWriter, check_folder
 
 _FLUSH_S = 0.25
+_LONGEST_HOLD_NS = 300_000_000
 _LAST_WORDS_S, _LAST_WORDS_POLL_S = 2.0, 0.02
 _DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", reliable=True, depth=10)
 
@@ -43,6 +44,19 @@ class _Source:
     topics: list[Topic] = field(default_factory=list)
     channels: np.ndarray | None = None
     ended: bool = False
+
+
+def _in_step(blocks: list[Block]) -> list[Block]:
+    """Leave for later what is ahead of the slowest loop.
+
+    A file that was cut short has no index, and readers then need it in the order of time.
+    """
+    slowest_ns = min((block.times_ns[-1] for block in blocks if block), default=0)
+    ends = [max(slowest_ns, b.times_ns[-1] - _LONGEST_HOLD_NS) if b else 0 for b in blocks]
+    return [
+        block.where(np.logical_and.accumulate(block.times_ns <= end_ns))
+        for block, end_ns in zip(blocks, ends, strict=True)
+    ]
 
 
 class Recorder(Node[RecorderParameters]):
@@ -66,7 +80,7 @@ class Recorder(Node[RecorderParameters]):
         self._slow: list[tuple[Topic, int, bytes]] = []
         self._documents: set[str] = set()
         self._lost: collections.Counter[str] = collections.Counter()
-        self._streaming, self._stopped = False, ""
+        self._written_ns, self._closing, self._stopped = 0, False, ""
         self.offer(handover.address_topic(given.folder), b"")
         self._follow([notes.SCENE])
         for name in given.latched:
@@ -135,16 +149,19 @@ class Recorder(Node[RecorderParameters]):
     def _flush(self) -> None:
         self._meet_scribes()
         rings = [(source, source.ring) for source in self._sources if source.ring]
-        taken = [(source, Block.parse(ring.waiting())) for source, ring in rings]
-        counts = [np.bincount(block.channels, minlength=len(s.topics)) for s, block in taken]
+        waiting = [Block.parse(ring.waiting()) for _, ring in rings]
+        taken = _in_step(waiting) if self.place.live and not self._closing else waiting
+        pairs = [(source, block) for (source, _), block in zip(rings, taken, strict=True)]
+        counts = [np.bincount(block.channels, minlength=len(s.topics)) for s, block in pairs]
         try:
             if self._bag and not self._stopped:
-                self._write(self._bag, taken)
+                self._write(self._bag, pairs)
         except OSError as error:
             self._stop(error)
         # Only now, so that a recorder that is killed leaves the rest for its successor.
-        for (source, ring), (_, block), count in zip(rings, taken, counts, strict=True):
-            ring.release(len(block.data), rewind=not self.place.live)
+        for (source, ring), block, whole, count in zip(rings, taken, waiting, counts, strict=True):
+            ring.release(block.framed_bytes, rewind=not self.place.live)
+            source.ended &= len(block) == len(whole)
             self._count_lost(source, count * bool(self._stopped) + ring.missed * source.ended)
         for source in [source for source in self._sources if source.ended]:
             source.connection.close()
@@ -161,16 +178,20 @@ class Recorder(Node[RecorderParameters]):
             if source.channels is None:
                 source.channels = np.array([*map(bag.channel, source.topics)], np.int64)
             block.channels[:] = source.channels[block.channels]
-        streams = Block.merged([Block.of([]), *(block for _, block in taken)])
-        # What is said while the loops start counts from their first tick.
-        earliest_ns = 0 if self._streaming or not streams else int(streams.times_ns[0])
-        self._streaming |= bool(streams)
-        if self._slow and (self._streaming or self._listener is None):
-            slow, self._slow = self._slow, []
-            messages = [(bag.channel(t), earliest_ns or at, cdr) for t, at, cdr in slow]
-            # In a chunk of their own, so that they are found without unpacking the streams.
-            bag.write(Block.merged([Block.of(messages)]))
-        bag.write(streams)
+        blocks = [block for _, block in taken if block]
+        if not (blocks or self._written_ns or self._closing):
+            return
+        if blocks and not self._written_ns:
+            # What is said while the loops start counts from their first tick.
+            first_ns = min(int(block.times_ns[0]) for block in blocks)
+            self._slow = [(topic, first_ns, cdr) for topic, _, cdr in self._slow]
+        until_ns = max((int(block.times_ns[-1]) for block in blocks), default=2**63)
+        due = [each for each in self._slow if each[1] <= until_ns]
+        self._slow = [each for each in self._slow if each[1] > until_ns]
+        slow = Block.of((bag.channel(t), max(at, self._written_ns), cdr) for t, at, cdr in due)
+        if whole := Block.merged([slow, *blocks]):
+            bag.write(whole)
+            self._written_ns = int(whole.times_ns[-1])
 
     def _stop(self, error: OSError) -> None:
         self._stopped = self._stopped or (
@@ -181,6 +202,7 @@ class Recorder(Node[RecorderParameters]):
     def close(self) -> None:
         if self._listener is None:
             return
+        self._closing = True
         give_up = time.monotonic() + _LAST_WORDS_S * self.place.live
         self._flush()
         while self._sources and time.monotonic() < give_up:

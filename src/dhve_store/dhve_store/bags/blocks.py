@@ -77,6 +77,11 @@ class Block:
         """The size of each message's CDR."""
         return self.rows[:, LENGTH]
 
+    @property
+    def framed_bytes(self) -> int:
+        """The size of the messages with their frames."""
+        return int(self.lengths.sum()) + HEAD_BYTES * len(self)
+
     def where(self, chosen: np.ndarray) -> Self:
         """Return the messages that a mask or a list of indices picks."""
         return type(self)(self.data, self.rows[chosen])

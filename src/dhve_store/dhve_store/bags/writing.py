@@ -94,6 +94,7 @@ class BagWriter:
             self._topics.append(topic)
             self._channels[topic.name] = len(self._topics)
             self.counts.setdefault(topic, 0)
+            self._described_at = 0.0
         return self._channels[topic.name]
 
     def write(self, block: Block) -> None:

@@ -49,7 +49,7 @@ def _along(body: BodySpec, event: ContactEvent) -> float:
         return _USUAL_PLACE
     sides = shape.size if shape.type == "box" else (_USUAL_LENGTH_M, 0.0, 0.0)
     side, offset = max(zip(sides, (point.x, point.y, point.z), strict=True), key=lambda p: p[0])
-    return (offset / side + 0.5) % 1.0
+    return (math.fmod(offset, side) / side + 0.5) % 1.0
 
 
 class Mixer:
