@@ -20,7 +20,7 @@ from dhve_haptic_driver.glove.hand import FINGER_JOINT_LIMITS, FINGERS, JOINTS, 
 from dhve_haptic_driver.glove.parameters import GloveParameters
 from dhve_haptic_driver.parameters import DriverParameters, mapping_in, validated
 from dhve_runtime.node import Node
-from dhve_runtime.stages import Phase
+from dhve_runtime.stages import Phase, PortCounts
 
 _RESEND_S = 1.0
 
@@ -35,6 +35,7 @@ class Wearing:
         self.wearer = Wearer()
         self.unsaved: Calibration | None = None
         self.problem = ""
+        self.port = PortCounts()
         self._angles = given.angles
         self._simulated: simulated.SimulatedSensors | None = None
         stage = node.stage(Phase.SENSE)
@@ -61,7 +62,8 @@ class Wearing:
             speeds=Table.filled(float, len(FINGERS)),
         )
         if given.device == "topics":
-            self.state.heard = stage.subscribe(given.topic, JointState)
+            self.state.heard = heard = stage.subscribe(given.topic, JointState)
+            self.port = stage.counts(heard)
             if given.tracker_topic:
                 self.state.tracked = stage.subscribe(given.tracker_topic, PoseStamped)
                 self.state.has_tracker = True

@@ -213,5 +213,9 @@ class Glove(Node[GloveParameters]):
             return f"{topic} has no usable joint '{name}'; set glove.joint_names"
         if given.device != "topics":
             return f"no sample for {given.timeout:g} s, so the force is off; raise glove.timeout"
+        if self._wearing.port.non_finite:
+            return f"{topic} has NaN in it; leave velocity and effort empty if they are unknown"
+        if self._wearing.port.wrong_size:
+            return f"{topic} does not fit; send at most 32 joints, with names of up to 64 bytes"
         topics = " and ".join(filter(None, [topic, given.tracker_topic]))
         return f"nothing fresh on {topics}, so the force is off; check its driver and its clock"
