@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from dhve_runtime.live import Executor
 
 READY, STATUS, FINAL, LOG, REFUSED, FAILED = "ready", "status", "final", "log", "refused", "failed"
+UNHEARD = "unheard"
 
 _ROS_ARGS = ("--ros-args", "--disable-stdout-logs", "--disable-external-lib-logs")
-_DISCOVERY_LIMIT_S = 30.0
 _START_POLL_S = 0.01
 _STOP_POLL_S = 0.1
 _STATUS_PERIOD_S = 0.5
@@ -46,10 +46,11 @@ class _PipeLog(logging.Handler):
 
 def _serve(executor: "Executor", orders: Orders, pipe: Connection, stop: Event) -> None:
     executor.open()
-    give_up = time.monotonic() + _DISCOVERY_LIMIT_S
+    reported = 0.0
     while (unheard := executor.waiting_for(orders.written)) and not stop.is_set():
-        if time.monotonic() > give_up:
-            raise RunError(f"DDS did not connect {unheard[0]}; run 'dhve doctor'")
+        if time.monotonic() - reported > _STATUS_PERIOD_S:
+            reported = time.monotonic()
+            pipe.send((UNHEARD, unheard[0]))
         executor.spin(_START_POLL_S)
     pipe.send((READY, None))
     while not pipe.poll():

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import math
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -20,6 +21,7 @@ from dhve_core.figures import merged
 _log = logging.getLogger("dhve")
 _START_MARGIN_NS = 60_000_000
 _POLL_S = 0.25
+_DISCOVERY_LIMIT_S = 30.0
 _STOP_GRACE_S = 5.0
 _MOST_RESTARTS_A_MINUTE = 5
 
@@ -34,6 +36,7 @@ class _Child:
     def launch(self) -> None:
         self.ready = self.started = self.finished = self.gone = False
         self.error: Exception | None = None
+        self.built_at = math.inf
         # A fork skips the imports and the loading of kernels, but is only safe with one thread.
         alone = len(os.listdir("/proc/self/task")) == 1
         context: Any = multiprocessing.get_context("fork" if alone else "spawn")
@@ -42,14 +45,19 @@ class _Child:
         self.process.start()
         far_end.close()
 
-    def listen(self) -> None:
+    def listen(self, give_up: float) -> None:
         try:
             kind, content = self.pipe.recv()
         except (EOFError, OSError):
             self.gone = True
             return
-        if kind == _child.READY:
-            self.ready = True
+        if kind in (_child.READY, _child.UNHEARD):
+            self.ready = kind == _child.READY and not self.error
+            self.built_at = min(self.built_at, time.monotonic())
+            if not self.ready and not self.error and time.monotonic() > give_up:
+                problem = f"DDS did not connect {content}; run 'dhve doctor'"
+                self.error = RunError(f"{self.orders.process.name}: {problem}")
+                self.process.terminate()
         elif kind == _child.LOG:
             logging.getLogger(content[0]).log(content[1], "%s", content[2])
         elif kind == _child.REFUSED:
@@ -98,7 +106,8 @@ class _Supervisor:
     def _listen(self, timeout_s: float) -> None:
         pipes = {child.pipe: child for child in self.children if not child.gone}
         for pipe in multiprocessing.connection.wait(list(pipes), timeout_s):
-            pipes[pipe].listen()
+            # Loading a large mesh can take longer than the limit, and is no fault of DDS.
+            pipes[pipe].listen(max(child.built_at for child in self.children) + _DISCOVERY_LIMIT_S)
 
     def attend(self) -> None:
         self._listen(_POLL_S)
