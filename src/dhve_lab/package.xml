@@ -8,6 +8,8 @@
 
   <exec_depend>dhve_netem</exec_depend>
   <exec_depend>dhve_viz</exec_depend>
+  <exec_depend>dhve_render</exec_depend>
+  <exec_depend>dhve_store</exec_depend>
   <exec_depend>dhve_bringup</exec_depend>
   <exec_depend>dhve_store</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>

@@ -87,10 +87,10 @@ def simulate(
     `variables` are sampled at the end of every tick, or at the whole fraction of the tick rate
     that is nearest to `sample_rate_hz`. Each is one of:
 
-        /user1/servo_cf.wrench.force            a field of a topic's newest message
-        /user1/shown.cube.position.x            a body's state, by its name in the scene
-        /user1/link/down.messages               how many messages a topic has carried
-        /user1/interpolator.smoothing.aborts    a field of a node's state
+        /user1/servo_cf:wrench.force            a field of a topic's newest message
+        /user1/shown:cube.position.x            a body's state, by its name in the scene
+        /user1/link/down:messages               how many messages a topic has carried
+        /user1/interpolator:smoothing.aborts    a field of a node's state
     """
     check_duration(duration_s)
     if sample_rate_hz is not None and not 1e-6 < sample_rate_hz < math.inf:

@@ -1,5 +1,6 @@
 """Find variables by name in a simulator, and record them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -76,7 +77,8 @@ def _watch_topic(observer: Node[Any], port: Port, path: str) -> _Source:
 
 
 def _find(simulator: Simulator, observer: Node[Any], name: str) -> _Source:
-    owner, _, path = name.partition(".")
+    owner, path = re.split("[:.]", f"{name}.", maxsplit=1)
+    path = path.removesuffix(".")
     owner, ports = "/" + owner.lstrip("/"), _typed_ports(simulator)
     states = {n: node.state for n, node in simulator.nodes.items() if hasattr(node, "state")}
     if owner in states:

@@ -2,7 +2,7 @@
 
 from dhve_lab.api import simulate
 
-force = "/user1/servo_cf.wrench.force"
+force = "/user1/servo_cf:wrench.force"
 run = simulate("client_server", scene="pursuit", weber=0.1, variables=[force])
 print(run.summary["users"]["user1"]["updates_per_s"], run[force].shape)
 """

@@ -1,6 +1,8 @@
 """Read files of measured delays."""
 
+import functools
 import os
+import time
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ from dhve_netem.conditions import LONGEST_DELAY_MS
 
 _NAMES = ("delay", "delays", "one_way", "one_way_delay", "latency", "rtt", "round_trip", "ping")
 _TO_MS = {"": 1.0, "s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+# A file changed twice within this time may show one time stamp.
+_CLOCK_GRAIN_S = 2.0
 
 
 def delay_column(table: TextTable) -> int | None:
@@ -20,6 +24,22 @@ def delay_column(table: TextTable) -> int | None:
 
 def read_delays(file: str | os.PathLike[str]) -> np.ndarray:
     """Return the delays in ms, which is their unit unless the column's name gives another."""
+    try:
+        status = os.stat(file)
+    except (OSError, ValueError):
+        return _read(file)
+    # Every emulator of every run in a sweep asks for the same file.
+    edition = (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)
+    settled = time.time() - status.st_ctime > _CLOCK_GRAIN_S
+    return _remembered(file, edition).copy() if settled else _read(file)
+
+
+@functools.lru_cache(maxsize=4)
+def _remembered(file: str | os.PathLike[str], _edition: tuple[int, ...]) -> np.ndarray:
+    return _read(file)
+
+
+def _read(file: str | os.PathLike[str]) -> np.ndarray:
     table = read_table(file)
     column = delay_column(table)
     if column is None:

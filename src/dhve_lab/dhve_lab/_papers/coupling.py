@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dhve_core.errors import InputError
 from dhve_lab._estimates import Estimate
 from dhve_lab._papers import verdicts
 from dhve_lab._papers.delays import STREAMS, report_delays
@@ -17,7 +18,9 @@ from dhve_lab.coupling import FIGURES
 
 _SCHEMES, _OURS = ("1", "2", "3"), ("feedforward", "passive", "best")
 _NETWORKS = ("replayed", "emulated")
-_SETS_OFF_S = 2.0
+_START_X, _SPEED = -0.04, 0.001333
+# The target waits 2 s after the start signal, which takes some round trips to be given.
+_WAITS_S, _SIGNAL_S = 2.0, 1.3
 _ALPHA = 0.05
 # Each scheme's range over both networks and all rates. For user 2 and scheme 1 the text has only
 # the emulator's.
@@ -45,24 +48,37 @@ def _tracking_s(setting: Setting) -> float:
     return 6.0 if setting.quick else 30.0
 
 
+def _scene(seconds: float) -> dict[str, Any]:
+    """Out and back, as in the paper: on one way alone, one user would do all the pushing."""
+    waypoints = [
+        {"time": _WAITS_S + leg * seconds / 2, "position": [x, 0, 0.02]}
+        for leg, x in enumerate((_START_X, _START_X + _SPEED * seconds / 2, _START_X))
+    ]
+    return {"include": "tracking", "target": {"easing": "linear", "waypoints": waypoints}}
+
+
 def _track(networks: Networks, seconds: float, case: tuple[str, str, int], seed: int) -> Any:
     scheme, network, rate_hz = case
     given = {f"emulator.{k}": value for k, value in networks.parameters(network, rate_hz).items()}
-    forces = [f"/user{user}/measured_cf.wrench.force.x" for user in (1, 2)]
-    places = [f"/user{user}/shown.cube.position.x" for user in (1, 2)]
-    places.append("/dhve/target.pose.position.x")
+    forces = [f"/user{user}/measured_cf:wrench.force.x" for user in (1, 2)]
+    places = [f"/user{user}/shown:cube.position.x" for user in (1, 2)]
+    places.append("/dhve/target:pose.position.x")
     run = simulate(
         "coupling",
         given,
+        scene=_scene(seconds),
         scheme=scheme,
         packet_rate=rate_hz,
         # Other hands on each network, as the samples of the t-tests must be independent.
         seed=2 * seed + _NETWORKS.index(network),
-        duration_s=_SETS_OFF_S + seconds,
+        duration_s=_SIGNAL_S + _WAITS_S + seconds,
         variables=forces + places,
         sample_rate_hz=50,
     )
-    first, second = (np.sqrt(np.mean(run[name][run.time > _SETS_OFF_S] ** 2)) for name in forces)
+    moving = run[places[-1]] > _START_X
+    if not moving.any():
+        raise InputError(f"the peers never started on the {network} network; give shorter delays")
+    first, second = (np.sqrt(np.mean(run[name][moving] ** 2)) for name in forces)
     return {
         **{name: run.summary.get(name, np.nan) for name in FIGURES},
         "user1_force_rms_n": first,
@@ -188,10 +204,10 @@ def _report(section: Section, results: Mapping[str, Trials]) -> None:
     )
     report_delays(section, results["streams"], replayed)
     section.note(
-        f"Two simulated hands track the target for {_tracking_s(section.setting):g} s, with Table "
-        "III's parameters; scheme 2 has matched contacts. The emulated network draws independent "
-        "delays of the replayed one's shape, behind a FIFO. A row's measurement is the mean over "
-        "both networks and all rates, and its published range spans the same."
+        f"Two simulated hands track the target out and back in {_tracking_s(section.setting):g} s, "
+        "with Table III's parameters; scheme 2 has matched contacts. The emulated network draws "
+        "independent delays of the replayed one's shape, behind a FIFO. A row's measurement is the "
+        "mean over both networks and all rates, and its published range spans the same."
     )
     _schemes(section, results["tracking"], replayed)
     _t_tests(section, results["tracking"])

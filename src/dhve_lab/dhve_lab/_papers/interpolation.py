@@ -78,10 +78,10 @@ def _trade(condition: tuple[str, float], seed: int) -> dict[str, Any]:
     task, weber = condition
     scene = "pursuit" if task == _TASKS[0] else _floating_scene("x" if "1" in task else "xyz")
     names = [
-        "/user1/servo_cf.wrench.force",
-        "/user1/link/down.messages",
-        "/user1/shown.cube.position",
-        "/dhve/world.cube.position",
+        "/user1/servo_cf:wrench.force",
+        "/user1/link/down:messages",
+        "/user1/shown:cube.position",
+        "/dhve/world:cube.position",
     ]
     given = {**PAPER_SYSTEM, "scene": scene, "weber": weber, "seed": seed}
     run = simulate("client_server", given, duration_s=END_S, variables=names)
@@ -100,7 +100,7 @@ def _experiments(setting: Setting) -> dict[str, Experiment]:
     trades = [(task, weber) for task in _TASKS for weber in _WEBERS]
     return {
         "pursuit": Experiment(_pursue, list(_CONDITIONS), setting.seeds(20)),
-        "weber": Experiment(_trade, trades, 2 if setting.quick else 10),
+        "weber": Experiment(_trade, trades, setting.seeds(10)),
     }
 
 
@@ -148,8 +148,10 @@ def _artefacts(section: Section, runs: Trials) -> None:
         finding = verdicts.exceeds(statement, runs(rougher, _RATE), runs(smoother, _RATE))
         section.row(f"RMS of dF/dt, {rougher} over {smoother}", "×", finding)
     section.note(
-        "The paper measured no forces. The RMS of dF/dt is our measure of artefacts; that it falls "
-        "in the order of people's preferences does not show that it is what they felt."
+        "The paper measured no forces. The RMS of dF/dt is our measure of artefacts; where it "
+        "follows people's preferences, it need not be what they felt. Without "
+        "DHVE's smoothing of the sent velocity, corrections can ring with the hand's tremor, which "
+        "costs packets too: look at the traces."
     )
     figures = (_RATE, _STEP, "position_error_max_mm", "packets_per_s")
     rows = [[method, *runs.means(method, figures)] for method in _METHODS]

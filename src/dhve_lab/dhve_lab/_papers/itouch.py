@@ -12,7 +12,7 @@ from dhve_lab._papers.solvers import SOLVERS, integrate, report_solvers, solve
 from dhve_lab._simulation import simulate
 from dhve_physics.dynamics.build import INTEGRATORS
 
-_FORCE = "/user1/servo_cf.wrench.force"
+_FORCE = "/user1/servo_cf:wrench.force"
 _STIFFNESS = 400.0
 _PHYSICS_HZ = (100, 30)
 _FREE_S, _PRESSING_S, _SPEED = (0.3, 1.0), (2.0, 2.4), 0.1
@@ -56,7 +56,7 @@ def _stroke(method: str, seed: int) -> dict[str, Any]:
     bump = {"pattern": "ridges", "method": method, "width": _RIDGE_M, "depth": _RIDGE_DEPTH_M}
     moves = [(0.0, [0, 0, 0.003]), (0.4, [0, 0, -0.006]), (2.0, [0.032, 0, -0.006])]
     scene = _scene(moves, {"bump": bump}, proxy_radius=0.001)
-    names = [_FORCE, "/user1/touch.proxy.position", "/user1/touch.device.position"]
+    names = [_FORCE, "/user1/touch:proxy.position", "/user1/touch:device.position"]
     run = simulate("single", scene=scene, seed=seed, duration_s=2.0, variables=names)
     force, proxy, device = (run[name][run.time > 0.8] for name in names)
     # Less the spring's own force, which ripples too as the hand gives way.

@@ -23,7 +23,7 @@ from dhve_lab._workers import Progress, count_workers, in_parallel
 from dhve_lab.pages import Page
 
 VERSION = 1
-PAPERS = ("interpolation", "coupling", "itouch", "corners")
+PAPERS = ("interpolation", "coupling", "itouch", "corners", "grasp")
 _HEADER = ("Claim", "Published", "Measured", "95% interval", "Verdict")
 
 _MEANINGS = (
@@ -63,7 +63,9 @@ def _page(papers: dict[str, Paper], sections: dict[str, Section], quick: bool) -
         "differ, or of how well the model fits them."
     )
     if quick:
-        page.text("This is a quick run, with few seeds and short trials. Do not quote it.")
+        page.text(
+            "This is a quick run: trials are short and intervals wide, so verdicts may be wrong."
+        )
     page.items(_MEANINGS)
     counts = {name: Counter(row.verdict for row in each.rows) for name, each in sections.items()}
     verdicts = get_args(Verdict)

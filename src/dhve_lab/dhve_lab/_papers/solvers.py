@@ -44,9 +44,21 @@ def _energy(dynamics: Dynamics, gravity: float, spring: float, rest: float = 0.0
     return _MASS * (speed**2 / 2 + gravity * height) + spring * height**2 / 2
 
 
+def _bounce(height: float, **options: Any) -> tuple[list[float], np.ndarray]:
+    """Return times in flight, and the ball's energy then as a percentage of the first."""
+    world = _world([_ball(height), _FLOOR], {"friction": 0, "restitution": 1}, _G, **options)
+    times, energies = [], []
+    for sample in range(151):
+        if world.world.bodies[0].pose.position.z > _SIDE:
+            times.append(20 * sample * _DT)
+            energies.append(_energy(world, _G, 0.0, _SIDE / 2))
+        step_world(world, 20, _DT, 0.0)
+    return times, 100 * np.array(energies) / energies[0]
+
+
 def solve(solver: str, seed: int) -> dict[str, Any]:
     """Drop three cubes into a stack, and bounce a ball that should lose nothing."""
-    chance = np.random.default_rng(seed)
+    chance, options = np.random.default_rng(seed), {"solver": solver, "integrator": "itouch"}
     cubes = [
         {
             "shape": {"type": "box", "size": [_SIDE] * 3},
@@ -55,23 +67,20 @@ def solve(solver: str, seed: int) -> dict[str, Any]:
         }
         for level in range(3)
     ]
-    stack = _world([*cubes, _FLOOR], {"friction": 0.5, "restitution": 0}, _G, solver=solver)
-    landing = step_world(stack, 1000, _DT, 0.0)
+    stack = _world([*cubes, _FLOOR], {"friction": 0.5, "restitution": 0}, _G, **options)
+    landing = step_world(stack, 600, _DT, 0.0)
     began = time.thread_time()
-    resting = step_world(stack, 500, _DT, 0.0)
-    step_us = (time.thread_time() - began) / 500 * 1e6
-    bodies = [_ball(chance.uniform(0.08, 0.12)), _FLOOR]
-    ball = _world(bodies, {"friction": 0, "restitution": 1}, _G, solver=solver)
-    energies = []
-    for _ in range(151):
-        energies.append(_energy(ball, _G, 0.0, _SIDE / 2))
-        step_world(ball, 20, _DT, 0.0)
+    resting = step_world(stack, 200, _DT, 0.0)
+    step_us = (time.thread_time() - began) / 200 * 1e6
+    height = chance.uniform(0.08, 0.12)
+    times, energy = _bounce(height, **options)
     return {
         "landing_penetration_mm": 1e3 * landing,
         "resting_penetration_mm": 1e3 * resting,
-        "bouncing_energy_change_percent": 100 * (energies[-1] / energies[0] - 1),
+        "bouncing_energy_change_percent": energy[-1] - 100,
+        "same_by_semi_implicit_euler": _bounce(height, solver=solver)[1][-1] - 100,
         "step_us": step_us,
-        "energy": 100 * np.array(energies) / energies[0],
+        "energy": (times, energy),
     }
 
 
@@ -106,20 +115,22 @@ def report_solvers(section: Section, solvers: Trials, integrators: Trials) -> No
     section.note(
         f"The paper has no numbers, so the limits are ours: {_UNFELT_MM} mm of penetration, and "
         f"{_KEPT_PERCENT:g}% of energy in a second. Three 40 mm cubes of 0.25 kg fall into a "
-        "stack, and a ball with a restitution of 1 bounces for 3 s, in steps of 1 ms. Lemke solves "
-        "the paper's problem with the gap term that it lacks. The time is processor time on this "
-        "machine, for a step of the resting stack; it alone changes from run to run."
+        "stack, and a ball with a restitution of 1 bounces for 3 s, by the paper's step at 1 ms. "
+        "Lemke solves the paper's problem with the gap term that it lacks. The time is "
+        "processor time on this machine, for a step of the resting stack. The paper's step is "
+        "exact in flight, but feeds a spring, such as a penalty; semi-implicit Euler loses energy "
+        "in flight instead."
     )
     figures = [name for name in solvers.first("lemke") if name != "energy"]
     rows = [[solver, *solvers.means(solver, figures)] for solver in SOLVERS]
     section.table("solvers", "The paper's three solvers, and ours.", ["solver", *figures], rows)
     with section.figure("solvers", "The solvers compared.", columns=3, height_in=2.5) as grid:
         depth, energy, cost = grid
-        for solver, (_, landing, resting, _, step_us) in zip(SOLVERS, rows, strict=True):
+        for solver, (_, landing, resting, *_, step_us) in zip(SOLVERS, rows, strict=True):
             depth.bar(solver, landing, alpha=0.45, color=f"C{SOLVERS.index(solver)}")
             bars = depth.bar(solver, resting, color=f"C{SOLVERS.index(solver)}")
             depth.bar_label(bars, [f"{resting:.3f}"], fontsize=8)
-            energy.plot(np.arange(151) * 0.02, solvers.first(solver)["energy"], label=solver)
+            energy.plot(*solvers.first(solver)["energy"], label=solver)
             cost.bar_label(cost.bar(solver, step_us), fmt="%.0f", fontsize=8)
         depth.set(title="Penetration at rest; pale on landing", ylabel="mm")
         energy.set(title="Energy of the bouncing ball", xlabel="time, s", ylabel="%")

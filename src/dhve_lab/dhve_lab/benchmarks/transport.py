@@ -70,7 +70,8 @@ def _rate_hz(records: Iterable[bytes], expected: list[bytes], shared: bool) -> f
 
 
 def _network_rate_hz(path: Path, expected: list[bytes], shared: bool) -> float:
-    context = multiprocessing.get_context("spawn")
+    # A spawned process would run the caller's script again.
+    context = multiprocessing.get_context("fork")
     near, far = context.Pipe()
     process = context.Process(target=_serve, args=(path, far), daemon=True)
     process.start()
