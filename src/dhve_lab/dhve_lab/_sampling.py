@@ -1,16 +1,30 @@
 """The step that copies named variables into arrays at the end of a tick."""
 
 from dhve_core.jit import jit
-from dhve_core.memory import copy_bytes, record_at
+from dhve_core.memory import copy_bytes, peek, record_at
 from dhve_core.messages.world import BodyState, BodyStates
 from dhve_core.records import Record, Table, copy_into
 from dhve_core.tick import Tick
 
 
-class Column(Record):
-    """`size` bytes go from the address `source` into the next row of the array at `rows`."""
+class TableHead(Record):
+    length: int
+    capacity: int
 
-    source: int
+
+class Hop(Record):
+    """As `dhve_core.layouts.Hop`."""
+
+    offset: int
+    by_pointer: bool
+    item: int
+
+
+class Column(Record):
+    """The `size` bytes that `hops` lead to from `root` go into the next row of an array."""
+
+    root: int
+    hops: Table[Hop]
     rows: int
     size: int
 
@@ -22,15 +36,28 @@ class Sampler(Record):
 
 
 @jit
+def _follow(column: Column) -> int:
+    """Return where the variable is now, as nodes swap records while they run; 0 if nowhere."""
+    address = column.root
+    for hop in column.hops:
+        if hop.item >= 0 and hop.item >= record_at(TableHead, address).capacity:
+            return 0
+        address += hop.offset
+        if hop.by_pointer:
+            address = peek(address, 8)
+        if address == 0:
+            return 0
+    return address
+
+
+@jit
 def take_sample(sampler: Sampler, _tick: Tick) -> None:
     if sampler.taken < sampler.capacity:
         for column in sampler.columns:
-            copy_bytes(column.rows + sampler.taken * column.size, column.source, column.size)
+            source = _follow(column)
+            if source:
+                copy_bytes(column.rows + sampler.taken * column.size, source, column.size)
         sampler.taken += 1
-
-
-class TableLength(Record):
-    length: int
 
 
 class Watch(Record):
@@ -45,7 +72,7 @@ class Watch(Record):
 
 @jit
 def keep_newest(watch: Watch, _tick: Tick) -> None:
-    arrived = record_at(TableLength, watch.inbox).length
+    arrived = record_at(TableHead, watch.inbox).length
     if arrived:
         watch.messages += arrived
         copy_bytes(watch.newest, watch.first + (arrived - 1) * watch.size, watch.size)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dhve_core.errors import InputError, unknown_name
-from dhve_core.layouts import fields_of, locate
+from dhve_core.layouts import fields_of, locate, route
 from dhve_core.memory import address_of, items_address
 from dhve_core.messages.standard import SERIALIZED
 from dhve_core.messages.world import BodyStates
@@ -16,6 +16,7 @@ from dhve_core.records import Record, Table
 from dhve_lab._sampling import (
     BodyWatch,
     Column,
+    Hop,
     Sampler,
     Watch,
     keep_body,
@@ -121,9 +122,15 @@ class Recording:
             stage.run(take_sample, self._sampler)
 
     def _column(self, record: Record, path: str) -> np.ndarray:
-        address, dtype = locate(record, path)
+        locate(record, path)  # Refuses what does not exist at the start.
+        way, dtype = route(type(record), path)
         rows: np.ndarray = np.zeros(self._capacity, dtype)
-        self._columns.append(Column(source=address, rows=rows.ctypes.data, size=dtype.itemsize))
+        if rows.dtype.kind == "f":
+            rows.fill(np.nan)
+        hops = Table.of(Hop, [Hop(**hop._asdict()) for hop in way])
+        self._columns.append(
+            Column(root=address_of(record), hops=hops, rows=rows.ctypes.data, size=dtype.itemsize)
+        )
         return rows
 
     def _add(self, name: str, source: _Source) -> None:

@@ -31,11 +31,11 @@ def read_delays(file: str | os.PathLike[str]) -> np.ndarray:
     # Every emulator of every run in a sweep asks for the same file.
     edition = (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)
     settled = time.time() - status.st_ctime > _CLOCK_GRAIN_S
-    return _remembered(file, edition).copy() if settled else _read(file)
+    return _remembered(os.fspath(file), edition).copy() if settled else _read(file)
 
 
 @functools.lru_cache(maxsize=4)
-def _remembered(file: str | os.PathLike[str], _edition: tuple[int, ...]) -> np.ndarray:
+def _remembered(file: str, _edition: tuple[int, ...]) -> np.ndarray:
     return _read(file)
 
 

@@ -9,7 +9,7 @@ from dhve_lab._papers.paper import PAPER_STYLE, Section, Trials
 STREAMS = ("replayed", "emulated", "table II", "table II, no FIFO")
 
 _TABLE_IV_MEAN_MS, _TABLE_IV_SD_MS = (203.27, 202.21, 201.2), (2.75, 2.52, 2.23)
-_FIGURE_15 = {
+_FIGURE_15: dict[str, dict[str, tuple[float, ...]]] = {
     "out_of_sequence_percent": {
         "replayed": (0.0465, 0.02, 0.0172),
         "table II": (11.56, 5.67, 0.62),

@@ -105,7 +105,7 @@ def _experiments(setting: Setting) -> dict[str, Experiment]:
 
 
 def _traffic(section: Section, runs: Trials) -> None:
-    def aborts(condition: Any) -> np.ndarray:
+    def aborts(condition: Any) -> Any:
         return 100 * runs(condition, "abort_share")
 
     packets, mean_ms = runs("linear", "packets_per_s"), runs("linear", "interval_mean_ms")
