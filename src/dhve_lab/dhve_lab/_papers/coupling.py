@@ -38,7 +38,7 @@ _LABELS = {
 }
 _PUBLISHED_SIGNIFICANT = 7
 _FITTED = {
-    "mm": ("the hands' slow wander, 2 mm, to scheme 3's RMS error",),
+    "mm": ("the hands' slow wander, 2 mm, to scheme 3's RMS error in a simpler model",),
     "N": ("the hands' squeeze, 1.5 N, to the published forces, which are thus an input",),
 }
 _EMULATOR_FIT = ("the emulator's mean delay, to the replayed one at 1000 Hz, as in the paper",)

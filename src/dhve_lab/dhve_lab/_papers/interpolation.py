@@ -25,7 +25,7 @@ _FRICTIONS_N = (0.5, 2.0)
 _WEBERS = (0.02, 0.05, 0.1, 0.25, 0.5, 1.0)
 _TASKS = ("pursuit, 1 DoF", "floating, 1 DoF", "floating, 3 DoF")
 _RATE, _STEP = "force_rate_rms_n_per_s", "force_step_max_n"
-_FITTED = ("the table's friction, 1 N, which the paper does not give, to its 4.1 packets/s",)
+_FITTED = ("the table's friction, 1 N, to the paper's 4.1 packets/s in a simpler model",)
 
 _CONDITIONS: dict[Any, dict[str, Any]] = {
     "full rate": {**PAPER_SYSTEM, "traffic": "none", "interpolation": "none"},

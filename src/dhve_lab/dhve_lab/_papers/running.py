@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import itertools
 import json
 import math
 import os
@@ -87,6 +88,14 @@ def _page(papers: dict[str, Paper], sections: dict[str, Section], quick: bool) -
     return page
 
 
+def as_markdown(rows: Sequence[Row]) -> str:
+    """Return the rows as one table, with a line that names each paper."""
+    lines = [list(_HEADER), ["---"] * len(_HEADER)]
+    for paper, its_rows in itertools.groupby(rows, lambda row: row.paper):
+        lines += [[f"**{paper}**", *[""] * (len(_HEADER) - 1)], *map(Row.cells, its_rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
 def _check_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -166,5 +175,7 @@ def reproduce(
     done = Reproduction(rows, folder / "report.html", folder / "results.json", _plain(document))
     with replacing(done.results) as file:
         file.write(json.dumps(done.document, indent=2, ensure_ascii=False) + "\n")
+    with replacing(folder / "results.md") as file:
+        file.write(as_markdown(rows))
     _page(chosen, sections, quick).write(done.report)
     return done

@@ -56,7 +56,7 @@ class Row:
 
 
 def _number(value: float) -> str:
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e7 else f"{round(value, 6) + 0.0:.3g}"
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e7 else f"{round(value, 4) + 0.0:.3g}"
 
 
 def _worded(value: Published | None, unit: str = "") -> str:
