@@ -41,7 +41,9 @@ class _Child:
         alone = len(os.listdir("/proc/self/task")) == 1
         context: Any = multiprocessing.get_context("fork" if alone else "spawn")
         self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_child.run_child, args=(self.orders, far_end))
+        self.process = context.Process(
+            target=_child.run_child, args=(self.orders, far_end), name=self.orders.process.name
+        )
         self.process.start()
         far_end.close()
 

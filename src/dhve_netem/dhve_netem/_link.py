@@ -52,6 +52,7 @@ class _Extent(Record):
 
 class LinkCounts(Record):
     sent: int
+    sent_bytes: int
     delivered: int
     lost: int
     lost_in_outage: int
@@ -110,6 +111,7 @@ def _launch(link: Link, path: Path, data: Table[UInt8], time: float, due: float)
 def _admit(link: Link, path: Path, data: Table[UInt8], time: float) -> None:
     counts = link.counts
     counts.sent += 1
+    counts.sent_bytes += len(data)
     # Drawn for lost packets too, so that a change of loss leaves the other delays as they were.
     delay = draw_delay(path.delay, link.delays, time)
     if _is_out(path, time):

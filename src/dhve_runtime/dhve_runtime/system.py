@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import threading
+from pathlib import Path
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -52,6 +53,15 @@ def favour_thread(priority: int, cpu: int = -1) -> dict[str, bool]:
             os.sched_setaffinity(0, {cpu})
             granted["pinned"] = True
     return granted
+
+
+def resident_mb(process: int | None = None) -> float:
+    """Return the memory that a process, by default this one, holds now; 0 if it has ended."""
+    try:
+        pages = Path(f"/proc/{process or 'self'}/statm").read_text().split()[1]
+    except OSError:
+        return 0.0
+    return int(pages) * resource.getpagesize() / 2**20
 
 
 def lock_memory() -> bool:

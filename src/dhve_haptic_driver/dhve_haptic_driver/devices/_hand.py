@@ -139,8 +139,11 @@ def move_hand(hand: Hand, tick: Tick, command: Command) -> None:
         spin = unrotate(facing, goal.angular_velocity)
     velocity = _next_velocity(linear, arm.linear_velocity, command.force, error, velocity, dt)
     spin = _next_velocity(angular, arm.angular_velocity, command.torque, turn, spin, dt)
+    # The motors hold their force through the tick. Moving at the mean speed keeps the energy that
+    # this adds to a sampled wall; the final speed would hide it.
+    shift, swing = (arm.linear_velocity + velocity) / 2, (arm.angular_velocity + spin) / 2
     arm.linear_velocity, arm.angular_velocity = velocity, spin
-    arm.pose = Pose(arm.pose.position + velocity * dt, turned(arm.pose.orientation, spin * dt))
+    arm.pose = Pose(arm.pose.position + shift * dt, turned(arm.pose.orientation, swing * dt))
     hand.motion.pose = Pose(arm.pose.position + noise, arm.pose.orientation)
     hand.motion.linear_velocity = velocity + (noise - hand.noise) / dt
     hand.motion.angular_velocity, hand.noise = spin, noise

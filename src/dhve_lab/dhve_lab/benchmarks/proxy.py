@@ -15,9 +15,10 @@ from dhve_core.memory import function_address
 from dhve_core.records import Table
 from dhve_core.vectors import Vec3
 from dhve_lab.benchmarks._proxy_kernels import time_ticks
+from dhve_lab.benchmarks._spheres import sphere_of, write_sphere
 from dhve_lab.benchmarks._strokes import count_passes, plates
 from dhve_physics.building import build_world
-from dhve_physics.geometry import Geometry, generate
+from dhve_physics.geometry import Geometry
 from dhve_physics.proxy.motion import new_proxy
 from dhve_physics.scene import Scene
 from dhve_physics.scene_document import SceneDocument
@@ -68,15 +69,12 @@ def _case(sphere: Geometry) -> dict[str, Any]:
     }
 
 
-def _loading(sphere: Geometry) -> dict[str, Any]:
+def _loading(subdivisions: int) -> dict[str, Any]:
     """Time a new process from its imports to the built world, as `mesh:=FILE` does it."""
-    records = np.zeros(len(sphere.faces), [("points", "<f4", (4, 3)), ("colour", "<u2")])
-    records["points"][:, 1:] = sphere.vertices[sphere.faces]
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "sphere.stl"
-        path.write_bytes(bytes(80) + len(records).to_bytes(4, "little") + records.tobytes())
+        path = write_sphere(Path(folder), subdivisions)
         output = subprocess.check_output([sys.executable, "-c", _LOAD, str(path)])
-    return {"triangles": len(records), **json.loads(output)}
+    return {"triangles": 20 * 4**subdivisions, **json.loads(output)}
 
 
 def _tunnelling(strokes: int) -> dict[str, Any]:
@@ -92,10 +90,7 @@ def _tunnelling(strokes: int) -> dict[str, Any]:
 
 def run(quick: bool) -> dict[str, Any]:
     """`DHVE_TRAY_MESH` names one more thin part, in mm, for the strokes at 2 m/s."""
-    cases = []
-    for triangles in list(_CHAI3D_P50_US)[: 2 if quick else None]:
-        parameters = {"radius": 0.04, "subdivisions": round(math.log(triangles / 20, 4))}
-        sphere = generate("icosphere", parameters, "the benchmark")
-        cases.append(_case(sphere))
+    sizes = [round(math.log(count / 20, 4)) for count in _CHAI3D_P50_US][: 2 if quick else None]
+    cases = [_case(sphere_of(subdivisions)) for subdivisions in sizes]
     strokes = 200 if quick else 10_000
-    return {"cases": cases, "loading": _loading(sphere), "tunnelling": _tunnelling(strokes)}
+    return {"cases": cases, "loading": _loading(sizes[-1]), "tunnelling": _tunnelling(strokes)}
