@@ -145,6 +145,11 @@ class Filter(Node[FilterParameters]):
 
     def warnings(self) -> list[str]:
         found = [f"{user} is silent" for user, c in self._joined().items() if not c.present]
+        found += [
+            f"two sites claim to be {user}, and only the newer is obeyed; give each its own user:="
+            for user, client in self._joined().items()
+            if client.rival_at > max(client.joined_at + RIVALRY_S, self.state.time - RIVALRY_S)
+        ]
         if self.state.refused:
             found.append(f"some bodies are not sent: past number {MOST_BODIES}, or out of range")
         return found

@@ -13,6 +13,7 @@ from dhve_core.messages.streams import (
     StreamHeader,
     StreamReader,
     read_header,
+    same_writer,
     write_header,
 )
 from dhve_core.messages.world import BODIES_PER_BATCH, NO_BODY, BodyStates, UserReport
@@ -81,6 +82,9 @@ class Client(Record):
     sent_at: float = -math.inf
     heartbeats: int
     lost: int
+    joined_at: float
+    rival_at: float = -math.inf
+    """When a site that this one has replaced was last heard."""
 
 
 class FilterState(Record):
@@ -138,11 +142,14 @@ def _read_reports(client: Client, tick: Tick) -> None:
     for report in client.reports:
         silence = tick.time - client.reader.heard_at
         verdict = read_header(client.reader, report.header, tick)
+        if not same_writer(report.header, client.reader.newest):
+            client.rival_at = tick.time
         if verdict == STALE:
             continue
         if silence > _OUTAGE_S:
             client.flights.backoff = 1.0
         if verdict == RESTARTED:
+            client.joined_at = tick.time
             forget(client.clock)
         if verdict == RESTARTED or not client.present:
             _owe_everything(client)

@@ -95,5 +95,6 @@ class InterpolatorNode(Node[InterpolatorParameters]):
     def warnings(self) -> list[str]:
         reader = self.state.reader
         if self.state.time - reader.heard_at < _SILENT_S:
-            return []
+            rival = f"another site has joined as user {self.parameters.user}; give each its own user:="
+            return [rival] * (reader.heard_at - self.state.ignored_since > RIVALRY_S)
         return ["the server has gone silent" if reader.started else "no word from the server yet"]

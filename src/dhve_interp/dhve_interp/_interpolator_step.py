@@ -25,6 +25,8 @@ from dhve_interp.tracks import Smoothing, Track, correct, rests_from, shown
 
 _MOST_LATENESS_S = 0.1
 _DEVICE_SILENCE_S = 0.05
+# Below this many nanoseconds a report's stamp holds the site's epoch, to know its echo by.
+_SIGNATURES = 1000
 
 
 class RemoteBody(Record):
@@ -55,6 +57,8 @@ class InterpolatorState(Record):
     refused: int
     reported: int
     touched_at: float = -math.inf
+    ignored_since: float = math.inf
+    """Since when the server has answered another site's reports."""
     time: float
 
 
@@ -76,6 +80,10 @@ def _receive(state: InterpolatorState, packet: BodyStates, tick: Tick) -> None:
         state.receipts.bits = 0
         forget(state.clock)
     stamp_ns, echo_ns = packet.header.stamp_ns, packet.echo_stamp_ns
+    if echo_ns and (echo_ns - state.report_writer.epoch) % _SIGNATURES:
+        echo_ns, state.ignored_since = 0, min(state.ignored_since, tick.time)
+    else:
+        state.ignored_since = math.inf
     if verdict != STALE and hear(state.clock, stamp_ns, echo_ns, packet.echo_held_ns, tick):
         adapt(state.budget, state.clock, echo_ns, tick.time)
     # A packet that was overtaken may still hold the newest state of some of its bodies.
@@ -151,6 +159,7 @@ def report_touch(state: InterpolatorState, tick: Tick) -> None:
         report.ack_sequence, report.ack_bits = state.receipts.sequence, state.receipts.bits
         if can_send(state.budget) and is_due(state.deadband, report, tick.time):
             write_header(state.report_writer, report.header, tick)
+            report.header.stamp_ns -= (tick.stamp_ns - report.header.epoch) % _SIGNATURES
             report.echo_stamp_ns, report.echo_held_ns = echo(state.clock, tick)
             state.reports.append(report)
             note_sent(state.deadband, report, tick.time)

@@ -20,6 +20,7 @@ from dhve_runtime.live._diagnostics import loop_status, node_status
 from dhve_runtime.live._discovery import staying_local
 from dhve_runtime.live._link import LinkNode
 from dhve_runtime.live._logs import RosLogHandler
+from dhve_runtime.live._names import sole_node
 from dhve_runtime.live._parameters import declare_parameters, forward_changes
 from dhve_runtime.live._side import RosSide
 from dhve_runtime.live._transport import Transport
@@ -138,6 +139,9 @@ class Executor:
 
     def _add_node(self, spec: NodeSpec, options: ExecutorParameters, **place: Any) -> None:
         ros_node = self._ros_node(spec.name, spec.namespace)
+        if self.process.realtime:
+            name, domain = ros_node.get_fully_qualified_name(), self._context.get_domain_id()
+            self._cleanup.enter_context(sole_node(name, domain))
         parameters = declare_parameters(ros_node, spec.node_class.parameter_class, spec.parameters)
         side = RosSide(ros_node, self._link, options.clock_offset_s)
         where = Place(ros_node.get_name(), side, ros_node.get_namespace(), spec.remappings, **place)
