@@ -10,16 +10,9 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from support.cli import dhve, figures, members_of, refusal, started
+from support.runs import running
 
 PURSUIT = ["client_server", "scene:=pursuit", "delay_ms:=20", "executor.catch_up_s:=10"]
-
-
-def running(ros, command):
-    """Wait until the site renders a force, and return the processes by name."""
-    commands = ros.collect("/user1/servo_cf", WrenchStamped)
-    ros.until(lambda: commands or command.poll() is not None, timeout_s=500)
-    assert command.poll() is None, command.communicate()[1]
-    return {name.removeprefix("dhve "): pid for pid, name in members_of(command.pid).items()}
 
 
 def test_a_live_run_agrees_with_the_simulator(domain):

@@ -2,10 +2,8 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
-import threading
 import time
 from collections import Counter
 
@@ -13,7 +11,7 @@ import pytest
 
 from dhve_bringup.plans import make_plan
 from dhve_core.errors import InputError
-from support.hosts import network
+from support.hosts import ended, network, site, until_logged
 
 WATCH_CURSOR = """
 from dhve_msgs.msg import Cursors
@@ -23,32 +21,6 @@ batches = ros.collect("/user1/partners", Cursors)
 ros.until(lambda: batches and batches[-1].cursors and ros.node.count_publishers("/user1/servo_cf"))
 print(batches[-1].cursors[0].user, *dict(ros.node.get_topic_names_and_types()))
 """
-
-
-def until_logged(process, text, timeout_s=400):
-    lines, alarm = [], threading.Timer(timeout_s, process.kill)
-    alarm.start()
-    try:
-        for line in process.stderr:
-            if text in line:
-                return
-            lines.append(line)
-    finally:
-        alarm.cancel()
-    pytest.fail(f"'{text}' was never logged:\n{''.join(lines)}")
-
-
-def ended(process):
-    process.send_signal(signal.SIGINT)
-    output, errors = process.communicate(timeout=60)
-    assert process.returncode == 0, errors
-    return json.loads(output)
-
-
-def site(host, user, server, *words):
-    return host.start(
-        "run", "site", f"user:={user}", f"server:={server.address}", *words, "--json", "-"
-    )
 
 
 def test_two_labs_share_a_cube_with_clocks_seconds_apart(pytestconfig):

@@ -2,7 +2,9 @@
 
 import contextlib
 import ctypes
+import json
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -100,3 +102,29 @@ def network(count):
             )
             host.ip(f"address add {host.address}/24 dev eth0", "link set eth0 up")
         yield hosts
+
+
+def until_logged(process, text, timeout_s=400):
+    lines, alarm = [], threading.Timer(timeout_s, process.kill)
+    alarm.start()
+    try:
+        for line in process.stderr:
+            if text in line:
+                return
+            lines.append(line)
+    finally:
+        alarm.cancel()
+    pytest.fail(f"'{text}' was never logged:\n{''.join(lines)}")
+
+
+def ended(process):
+    process.send_signal(signal.SIGINT)
+    output, errors = process.communicate(timeout=60)
+    assert process.returncode == 0, errors
+    return json.loads(output)
+
+
+def site(host, user, server, *words):
+    return host.start(
+        "run", "site", f"user:={user}", f"server:={server.address}", *words, "--json", "-"
+    )

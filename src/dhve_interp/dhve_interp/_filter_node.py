@@ -9,7 +9,7 @@ from dhve_core.plugins import load_plugin
 from dhve_core.records import Table
 from dhve_interp._delivery import FLIGHTS, Flight, Flights
 from dhve_interp._filter_step import SWEEP_S, Body, Client, Copy, FilterState, filter_updates
-from dhve_interp._limits import MOST_BATCHES, MOST_BODIES
+from dhve_interp._limits import MOST_BATCHES, MOST_BODIES, RIVALRY_S
 from dhve_interp.clocks import clock_figures
 from dhve_interp.traffic_policies import Thresholds, TrafficPolicy
 from dhve_runtime.node import Node

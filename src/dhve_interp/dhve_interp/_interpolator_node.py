@@ -6,7 +6,7 @@ from dhve_core.messages.world import BodyStates, UserReport
 from dhve_core.records import Table
 from dhve_interp._deadband import KEEP_ALIVE_S
 from dhve_interp._interpolator_step import InterpolatorState, RemoteBody, report_touch, show_bodies
-from dhve_interp._limits import MOST_BATCHES, MOST_BODIES
+from dhve_interp._limits import MOST_BATCHES, MOST_BODIES, RIVALRY_S
 from dhve_interp.budgets import Budget
 from dhve_interp.clocks import clock_figures
 from dhve_interp.smoothing import set_smoothing, smoothing_figures
@@ -95,6 +95,7 @@ class InterpolatorNode(Node[InterpolatorParameters]):
     def warnings(self) -> list[str]:
         reader = self.state.reader
         if self.state.time - reader.heard_at < _SILENT_S:
-            rival = f"another site has joined as user {self.parameters.user}; give each its own user:="
+            user = self.parameters.user
+            rival = f"another site has joined as user {user}; give each its own user:="
             return [rival] * (reader.heard_at - self.state.ignored_since > RIVALRY_S)
         return ["the server has gone silent" if reader.started else "no word from the server yet"]

@@ -1,4 +1,4 @@
-"""Faults in live runs. Thousands more are simulated: see tests/lab/test_faults.py."""
+"""Faults in live runs. Many more are simulated: see tests/lab/test_faults.py."""
 
 import contextlib
 import json
@@ -7,7 +7,6 @@ import os
 import signal
 import time
 
-import pytest
 from geometry_msgs.msg import WrenchStamped
 
 from dhve_bringup.plans import make_plan
@@ -52,11 +51,10 @@ def test_each_process_in_turn_is_suspended_beside_a_subscriber_that_lags(ros):
         assert summary["loops"][name]["skipped_ticks"] >= 250
 
 
-@pytest.mark.parametrize("name", ["network"])
-def test_the_death_of_the_emulator_stops_the_rest(ros, name):
+def test_the_death_of_the_emulator_stops_the_rest(ros):
     with started("run", *SHARED_CUBE) as command:
-        os.kill(running(ros, command)[name], signal.SIGKILL)
-        assert command.communicate(timeout=60)[1].endswith(f"{name} was killed by SIGKILL\n")
+        os.kill(running(ros, command)["network"], signal.SIGKILL)
+        assert command.communicate(timeout=60)[1].endswith("network was killed by SIGKILL\n")
         assert command.returncode == 1
 
 
@@ -105,7 +103,9 @@ def test_sequence_numbers_wrap_over_dds(domain):
                 while not 0 <= (writer.sequence - sequence) % 2**32 < 2**19:
                     writer.sequence = sequence
                 until(lambda r=reader, s=sequence: (r.newest.sequence - s) % 2**32 < 2**19)
-        until(lambda: all(10 < r.newest.sequence < 2**19 for r in (site_state.reader, client.reader)))
+        until(
+            lambda: all(10 < r.newest.sequence < 2**19 for r in (site_state.reader, client.reader))
+        )
         acknowledged = client.flights.ack_sequence
         until(lambda: client.flights.ack_sequence > acknowledged + 100)
         assert site_state.reader.stale == client.reader.stale == 0
