@@ -44,6 +44,9 @@ def test_markers_show_the_true_cube_each_users_copy_and_the_forces():
         true = states[len(states) - 1].bodies[0].position
     assert run.position("bodies", 1) == pytest.approx((true.x, true.y, true.z), abs=2e-3)
     assert 5e-4 < math.dist(run.position("user2/view", 1), run.position("bodies", 1)) < 0.02
+    ends = np.array([[end.x, end.y, end.z] for end in run.shown["user2/view", 1].points])
+    edges = np.unique(ends.reshape(-1, 2, 3), axis=0)
+    assert np.linalg.norm(edges[:, 0] - edges[:, 1], axis=1) == pytest.approx([0.08] * 12)
     assert run.shown["contacts", 0].points
     for user, outwards in ((1, -1), (2, 1)):
         turn = run.shown[f"user{user}/force", 0].pose.orientation
@@ -123,6 +126,15 @@ def test_bodies_devices_and_proxies_have_frames():
     frames = _ros.transforms(frame_names(shapes, ["cube"]), 1_500_000_000)
     assert [frame.child_frame_id for frame in frames] == ["bodies/cube", "user2/proxy"]
     assert (frames[0].header.frame_id, frames[0].transform.translation.z) == ("world", 3)
+
+
+def test_the_source_on_the_viewers_page_draws(tmp_path, monkeypatch):
+    page = (RVIZ_FILES.parents[1] / "docs" / "viewer.md").read_text()
+    (tmp_path / "my_module.py").write_text(page.split("```python\n")[1].split("```")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    with watched("single", **{"markers.sources": "[my_module:Plumb]"}) as run:
+        run.run(0.2)
+    assert run.position("plumb", 1) == (*run.position("user1/device")[:2], 0)
 
 
 class Broken(MarkerSource):

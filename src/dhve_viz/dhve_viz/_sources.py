@@ -9,12 +9,12 @@ from dhve_core.messages.world import BodyStates, UserReport
 from dhve_physics.events import END, ContactEvents
 from dhve_runtime.node import Node
 from dhve_viz.scenery import Scenery
-from dhve_viz.shapes import Kind, Shape, Vector, arrow, ball, ghost_of, user_colour
+from dhve_viz.shapes import Kind, Shape, Vector, arrow, ball, user_colour
 from dhve_viz.sources import MarkerSource, Stream
 from dhve_viz.view import Placement, UserView, View, vector_of
 
 # Lengths are shares of the scene's radius, so that any scene looks alike.
-_GHOST_APART, _GHOST_TURNED, _GHOST_LINE = 0.005, 1e-4, 0.008
+_GHOST_APART, _GHOST_TURNED = 0.005, 1e-4
 _ARROW_PER_NEWTON, _LONGEST_ARROW, _ARROW_WIDTH = 0.3, 2.0, 0.035
 _SMALLEST_BALL, _LABEL_HEIGHT, _CONTACT_DOT = 0.025, 0.1, 0.03
 _FAINTEST_FORCE_N = 0.02
@@ -49,8 +49,8 @@ class Bodies(MarkerSource):
 
 
 def _ghost(view: View, user: UserView, name: str, body: int, placement: Placement) -> Shape:
-    group, width = f"user{user.number}/{name}", _GHOST_LINE * view.scenery.radius
-    return ghost_of(view.body_shape(body, placement), group, user_colour(user.number), width)
+    solid = view.body_shape(body, placement)
+    return view.scenery.ghost(solid, f"user{user.number}/{name}", user_colour(user.number))
 
 
 class Users(MarkerSource):

@@ -87,6 +87,9 @@ class Page:
 
     def close(self) -> None:
         """Stop serving."""
+        # viser would wait for a stalled tab to say goodbye, longer than a run waits for us.
+        for connection in list(self.server._websock_server._live_connections.values()):
+            self.server.get_event_loop().call_soon_threadsafe(connection.transport.abort)
         self.server.stop()
 
 

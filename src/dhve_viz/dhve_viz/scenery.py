@@ -1,6 +1,7 @@
 """The shapes of a scene's own parts."""
 
 import hashlib
+import itertools
 import math
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,13 +11,17 @@ import numpy as np
 from dhve_physics.geometry import Geometry
 from dhve_physics.scene import BodySpec, BoxShape, Scene, SphereShape
 from dhve_physics.scene_document import SceneDocument
-from dhve_viz.shapes import Kind, Quaternion, Shape, Vector
+from dhve_viz.shapes import Colour, Kind, Quaternion, Shape, Vector
 
 BODIES = "bodies"
 """The group of the bodies' shapes; an id is the body's index in the scene."""
 _SMALLEST_RADIUS = 0.01
 _HALF_WORKSPACE = (0.06, 0.035, 0.04)
 _FLOOR_RADII, _FLOOR_THICKNESS = 2.2, 0.04
+_GHOST_LINE, _MOST_GHOST_FACES = 0.008, 5000
+_EDGE_ENDS = np.concatenate(
+    [np.roll(list(itertools.product((-1, 1), repeat=3)), axis, axis=1) for axis in range(3)]
+)
 
 
 def _extents(shape: BoxShape | SphereShape) -> Vector:
@@ -43,6 +48,7 @@ class Scenery:
         self._mesh_of = {name: hashes[geometry] for name, geometry in shown.items()}
         self.meshes = {name: geometry for geometry, name in hashes.items()}
         """By content hash."""
+        self._boxes = {name: (mesh.middle, mesh.extents / 2) for name, mesh in self.meshes.items()}
         self.centre, self.half_extents = self._bounds()
         self.radius = max(math.hypot(*self.half_extents), _SMALLEST_RADIUS)
 
@@ -51,8 +57,7 @@ class Scenery:
         corners = []
         for body in self.scene.bodies:
             if body.name in self._mesh_of:
-                geometry = self.meshes[self._mesh_of[body.name]]
-                middle, half = geometry.middle, geometry.extents / 2
+                middle, half = self._boxes[self._mesh_of[body.name]]
             elif isinstance(body.shape, BoxShape | SphereShape):
                 middle, half = np.zeros(3), np.array(_extents(body.shape)) / 2
             else:
@@ -88,6 +93,28 @@ class Scenery:
         side = 2 * (float(np.linalg.norm(away - up * (away @ up))) + _FLOOR_RADII * self.radius)
         x, y, z = (body.position - up * thickness / 2).tolist()
         return placed._replace(position=(x, y, z), size=(side, side, thickness))
+
+    def ghost(self, solid: Shape, group: str, colour: Colour) -> Shape:
+        """Return a copy that hides nothing: the edges round a box or a large mesh, else faint."""
+        middle, half, mesh = np.zeros(3), np.divide(solid.size, 2), self.meshes.get(solid.mesh)
+        if mesh and len(mesh.faces) > _MOST_GHOST_FACES:
+            middle, half = self._boxes[solid.mesh]
+        elif solid.kind != Kind.BOX:
+            # A little smaller, so that faces which lie in the solid's do not flicker.
+            x, y, z = (0.995 * extent for extent in solid.size)
+            return solid._replace(group=group, size=(x, y, z), colour=(*colour[:3], 0.3))
+        points = tuple(map(tuple, (middle + half * _EDGE_ENDS).tolist()))
+        width = (_GHOST_LINE * self.radius,) * 3
+        return Shape(
+            group,
+            solid.id,
+            Kind.LINE_LIST,
+            solid.position,
+            width,
+            colour,
+            solid.orientation,
+            points,
+        )
 
     def fixtures(self) -> Iterator[Shape]:
         """Yield the fields and the target's path."""

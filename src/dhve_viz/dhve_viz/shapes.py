@@ -104,19 +104,3 @@ def arrow(
     # The half-way quaternion from the x axis; `drawable` makes it a unit one.
     turn = (0.0, -z, y, length + x) if length + x > 1e-6 * length else (0.0, 0.0, 1.0, 0.0)
     return Shape(group, number, Kind.ARROW, start, (length, width, width), colour, turn)
-
-
-def ghost_of(solid: Shape, group: str, colour: Colour, width: float) -> Shape:
-    """Return a copy that hides nothing: a box's edges, or any other solid made faint."""
-    if solid.kind != Kind.BOX:
-        # A little smaller, so that faces which lie in the solid's do not flicker.
-        x, y, z = (0.995 * extent for extent in solid.size)
-        return solid._replace(group=group, size=(x, y, z), colour=(*colour[:3], 0.3))
-    wide, deep, high = ((-extent / 2, extent / 2) for extent in solid.size)
-    points = (
-        *((x, y, z) for y in deep for z in high for x in wide),
-        *((x, y, z) for x in wide for z in high for y in deep),
-        *((x, y, z) for x in wide for y in deep for z in high),
-    )
-    size = (width,) * 3
-    return solid._replace(group=group, kind=Kind.LINE_LIST, size=size, colour=colour, points=points)

@@ -74,7 +74,7 @@ class Canvas:
         """Draw a shape, or with None take it away."""
         old = self._drawn.get(key)
         if old and not shape and old.shape.kind in _SOLIDS:
-            # Ghosts and arrows come and go, and a ghost may have a million triangles.
+            # Ghosts and arrows come and go.
             old.node.visible = False
             return
         substance = self._substance(shape) if shape else ()

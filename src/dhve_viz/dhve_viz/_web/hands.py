@@ -8,14 +8,14 @@ from dhve_viz._web.dragging import Drag
 from dhve_viz.page import HEADING, QUIET, Page, paragraph
 from dhve_viz.panel import Seat
 from dhve_viz.scenery import BODIES
-from dhve_viz.shapes import Key, Quaternion, Shape, Vector, ghost_of, user_colour
+from dhve_viz.shapes import Key, Quaternion, Shape, Vector, user_colour
 
 Send = Callable[[Seat, Vector, Quaternion, bool], None]
 """Publishes a seat's pose and whether its button is down."""
 _HANDLE_RADII = 0.13
 _REPEAT_S = 0.2
 _LINGER_S = 2.0
-_GOAL, _GOAL_RADII = (0.35, 0.35, 0.4, 1.0), 0.005
+_GOAL = (0.35, 0.35, 0.4, 1.0)
 
 
 def _moved(start: Vector, way: Vector, axes: str) -> Vector:
@@ -174,7 +174,5 @@ class Hands:
         elif not lead.handle:
             outline = None
             if led and guiding:
-                outline = ghost_of(
-                    led._replace(position=lead.goal), "goal", _GOAL, _GOAL_RADII / self.canvas.zoom
-                )
+                outline = self.canvas.scenery.ghost(led._replace(position=lead.goal), "goal", _GOAL)
             self.canvas.show(("goal", number), outline)
