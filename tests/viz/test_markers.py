@@ -65,6 +65,13 @@ def test_the_coupling_study_has_its_target_and_force_colours():
     assert -0.04 < run.position("target")[0] < -0.04 + 0.0014
 
 
+def test_a_lopsided_tool_is_drawn_by_its_origin_where_the_user_holds_it():
+    with watched("single", scene="prototyping") as run:
+        run.run(0.2)
+    assert run.position("bodies", 1) == pytest.approx(run.position("user1/device"), abs=5e-4)
+    assert ("user1/tool", 1) not in run.shown
+
+
 def test_ink_lies_on_the_paper():
     with watched("single", scene="scribble") as run:
         ink = run.until(lambda: run.shown.get(("ink", 0)), 0.5, 60)

@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from transforms3d.quaternions import qmult
+
 from dhve_core.messages.standard import PoseStamped, WrenchStamped
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_physics.events import END, ContactEvents
 from dhve_runtime.node import Node
 from dhve_viz.scenery import Scenery
-from dhve_viz.shapes import Kind, Shape, Vector, arrow, ball, user_colour
+from dhve_viz.shapes import Kind, Shape, Vector, arrow, ball, user_colour, wxyz
 from dhve_viz.sources import MarkerSource, Stream
 from dhve_viz.view import Placement, UserView, View, vector_of
 
@@ -53,6 +55,13 @@ def _ghost(view: View, user: UserView, name: str, body: int, placement: Placemen
     return view.scenery.ghost(solid, f"user{user.number}/{name}", user_colour(user.number))
 
 
+def _held_by(grip: Placement, scenery: Scenery, body: int) -> Placement:
+    """A tool is held by its drawn origin, and turned as in the scene while the grip is not."""
+    w, x, y, z = map(float, qmult(*map(wxyz, (grip.orientation, scenery.bodies[body].orientation))))
+    turned = grip._replace(orientation=(x, y, z, w))
+    return turned._replace(position=turned.in_world(scenery.centres_of_mass[body]))
+
+
 class Users(MarkerSource):
     """Each user's device, proxy or tool, force and name."""
 
@@ -83,9 +92,9 @@ class Users(MarkerSource):
                 yield device._replace(id=1, kind=Kind.ARROW, size=size)
         if user.proxy and seat.tool:
             body = scene.body_names.index(seat.tool)
-            true = view.bodies.get(body)
-            if not true or _apart(user.proxy, true, view.scenery.radius):
-                yield _ghost(view, user, "tool", body, user.proxy)
+            true, held = view.bodies.get(body), _held_by(user.proxy, view.scenery, body)
+            if not true or _apart(held, true, view.scenery.radius):
+                yield _ghost(view, user, "tool", body, held)
         elif user.proxy:
             yield ball(f"{name}/proxy", 0, user.proxy.position, radius, colour)
 
@@ -119,7 +128,7 @@ class Contacts(MarkerSource):
             if user == 0 or (user in present and present[user].touched_body >= 0):
                 spec = view.scenery.scene.bodies[body]
                 frame = view.bodies.get(body) or Placement(spec.position, spec.quaternion)
-                points.append(_in_world(frame, point))
+                points.append(frame.in_world(point))
         size = (_CONTACT_DOT * view.scenery.radius,) * 3
         red = (0.9, 0.1, 0.15, 1.0)
         yield Shape("contacts", 0, Kind.DOTS, size=size, colour=red, points=tuple(points))
@@ -139,14 +148,3 @@ class Contacts(MarkerSource):
                     self._touching[key] = vector_of(event.other_point)
         if self._stream and self._stream[2] is not view.scenery:
             self._touching.clear()
-
-
-def _in_world(frame: Placement, point: Vector) -> Vector:
-    (x, y, z, w), (a, b, c) = frame.orientation, point
-    u, v, t = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
-    at = frame.position
-    return (
-        at[0] + a + w * u + y * t - z * v,
-        at[1] + b + w * v + z * u - x * t,
-        at[2] + c + w * t + x * v - y * u,
-    )

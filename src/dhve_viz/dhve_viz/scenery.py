@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dhve_physics.geometry import Geometry
+from dhve_physics.geometry import Geometry, mass_properties
 from dhve_physics.scene import BodySpec, BoxShape, Scene, SphereShape
 from dhve_physics.scene_document import SceneDocument
 from dhve_viz.shapes import Colour, Kind, Quaternion, Shape, Vector
@@ -80,6 +80,17 @@ class Scenery:
             self._body(index, body)._replace(colour=materials[body.material].colour)
             for index, body in enumerate(self.scene.bodies)
         ]
+
+    @cached_property
+    def centres_of_mass(self) -> list[Vector]:
+        """For each body, the point of its drawn frame whose pose the streams carry."""
+        meshes = [
+            self.document.meshes.get(b.name) if b.movable else None for b in self.scene.bodies
+        ]
+        centres = {
+            mesh: tuple(mass_properties(mesh).centre.tolist()) for mesh in set(meshes) if mesh
+        }
+        return [centres[mesh] if mesh else (0.0, 0.0, 0.0) for mesh in meshes]
 
     def _body(self, index: int, body: BodySpec) -> Shape:
         placed = Shape(BODIES, index, Kind.BOX, body.position, orientation=body.quaternion)

@@ -85,6 +85,11 @@ class Shape(NamedTuple):
         return self._replace(orientation=(x, y, z, w), size=(wide, deep, high), colour=(r, g, b, a))
 
 
+def wxyz(orientation: Quaternion) -> Quaternion:
+    """Return a quaternion in the order of viser and transforms3d."""
+    return orientation[3], *orientation[:3]
+
+
 def user_colour(user: int, opacity: float = 1.0) -> Colour:
     """Return the colour of user 1, 2, … in every view and plot."""
     return (*_USER_COLOURS[(user - 1) % len(_USER_COLOURS)], opacity)

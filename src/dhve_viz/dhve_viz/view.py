@@ -23,7 +23,7 @@ def vector_of(vector: Vec3) -> Vector:
 
 
 class Placement(NamedTuple):
-    """A pose, and for a body its velocity and when that was."""
+    """A pose; for a body, of its centre of mass, with its velocity and when that was."""
 
     position: Vector
     orientation: Quaternion
@@ -35,6 +35,16 @@ class Placement(NamedTuple):
         """Copy a kernel's pose."""
         turn = pose.orientation
         return cls(vector_of(pose.position), (turn.x, turn.y, turn.z, turn.w))
+
+    def in_world(self, point: Vector) -> Vector:
+        """Return where a point of this frame is."""
+        (x, y, z, w), (a, b, c), at = self.orientation, point, self.position
+        u, v, t = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
+        return (
+            at[0] + a + w * u + y * t - z * v,
+            at[1] + b + w * v + z * u - x * t,
+            at[2] + c + w * t + x * v - y * u,
+        )
 
     def at(self, stamp_ns: int) -> "Placement":
         """Carry it on to a nearby time, since two streams are never sampled at one instant."""
@@ -109,7 +119,9 @@ class View:
         shape, placement = self.scenery.bodies[index], placement or self.bodies.get(index)
         if not placement:
             return shape
-        return shape._replace(position=placement.position, orientation=placement.orientation)
+        x, y, z = self.scenery.centres_of_mass[index]
+        origin = placement.in_world((-x, -y, -z))
+        return shape._replace(position=origin, orientation=placement.orientation)
 
     def copies(self, user: UserView) -> list[tuple[int, Placement, float]]:
         """Return each body as a user is shown it: index, placement and distance from `bodies`."""

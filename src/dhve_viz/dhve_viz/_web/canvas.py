@@ -14,14 +14,11 @@ from dhve_viz._web import stage
 from dhve_viz._web.solids import bump_glb, unit_solid
 from dhve_viz.page import Page
 from dhve_viz.scenery import BODIES, Scenery
-from dhve_viz.shapes import Colour, Key, Kind, Quaternion, Shape, Vector
+from dhve_viz.shapes import Colour, Key, Kind, Shape, Vector, wxyz
 
 _SOLIDS = (Kind.BOX, Kind.SPHERE, Kind.CYLINDER, Kind.ARROW, Kind.MESH)
+_BACKDROP, _BACKDROP_GAP = (236, 238, 242), 0.02
 _SHADOWS_UP_TO_FACES = 200_000
-
-
-def wxyz(orientation: Quaternion) -> Quaternion:
-    return orientation[3], *orientation[:3]
 
 
 def rgb(colour: Colour) -> tuple[int, int, int]:
@@ -59,9 +56,18 @@ class Canvas:
             while self._drawn:
                 self._drawn.popitem()[1].node.remove()
             self.zoom = 1 / scenery.radius
+            self._lay_backdrop()
             stage.aim_cameras(
                 self._page, *map(self.on_page, (scenery.centre, scenery.half_extents))
             )
+
+    def _lay_backdrop(self) -> None:
+        """Give a scene without a plane a faint grid beneath it, for scale."""
+        scenery = self.scenery
+        x, y, z = self.on_page(scenery.centre)
+        below = x, y, z - scenery.half_extents[2] * self.zoom - _BACKDROP_GAP
+        grid = stage.add_ground(self._page, "/backdrop", self.zoom, _BACKDROP, 0, position=below)
+        grid.visible = all(body.shape.type != "plane" for body in scenery.scene.bodies)
 
     def on_page(self, point: Vector) -> Vector:
         return point[0] * self.zoom, point[1] * self.zoom, point[2] * self.zoom
@@ -180,6 +186,8 @@ class Canvas:
             opacity=_opacity(shape.colour),
             flat_shading=shape.kind not in (Kind.SPHERE, Kind.CYLINDER),
             side="double" if is_mesh else "front",
+            # A two-sided mesh would shadow itself in patches.
+            receive_shadow=not is_mesh,
             cast_shadow=shape.colour[3] > 0.5 and faces <= _SHADOWS_UP_TO_FACES,
             **pose,
         )

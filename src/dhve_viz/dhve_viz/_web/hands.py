@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from dhve_viz._web.canvas import Canvas, rgb, wxyz
+from dhve_viz._web.canvas import Canvas, rgb
 from dhve_viz._web.dragging import Drag
 from dhve_viz.page import HEADING, QUIET, Page, paragraph
 from dhve_viz.panel import Seat
 from dhve_viz.scenery import BODIES
-from dhve_viz.shapes import Key, Quaternion, Shape, Vector, user_colour
+from dhve_viz.shapes import Key, Quaternion, Shape, Vector, user_colour, wxyz
 
 Send = Callable[[Seat, Vector, Quaternion, bool], None]
 """Publishes a seat's pose and whether its button is down."""
