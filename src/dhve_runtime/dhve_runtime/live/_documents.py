@@ -1,9 +1,12 @@
 """Carry a document of any size in reliable chunks, named by its content's hash."""
 
 import array
+import contextlib
 import hashlib
 from collections.abc import Callable
 from typing import Any
+
+from rclpy.duration import Duration
 
 from dhve_core.errors import InputError
 from dhve_msgs.msg import DocumentChunk
@@ -12,11 +15,13 @@ from dhve_runtime.live._qos import DOCUMENT_READER, document_qos
 _CHUNK_BYTES = 60_000
 # Fast DDS keeps at most this many samples for a topic.
 _MOST_CHUNKS = 5000
+_CHUNKS_IN_A_SOCKET, _PROMPT_PERIOD_S = 8, 0.1
 
 
 class DocumentWriter:
-    def __init__(self, ros_node: Any, topic: str) -> None:
-        self._ros_node, self._topic = ros_node, topic
+    def __init__(self, ros_node: Any, topic: str, *, local: bool) -> None:
+        self._ros_node, self._topic, self._local = ros_node, topic, local
+        self._prompter: Any = None
         self._publisher: Any = None
 
     def write(self, document: bytes) -> None:
@@ -34,6 +39,13 @@ class DocumentWriter:
             data = array.array("B", document[start : start + _CHUNK_BYTES])
             chunk = DocumentChunk(sha256=digest, index=index, count=len(starts), data=data)
             self._publisher.publish(chunk)
+        if self._local and len(starts) > _CHUNKS_IN_A_SOCKET and not self._prompter:
+            self._prompter = self._ros_node.create_timer(_PROMPT_PERIOD_S, self._prompt)
+
+    def _prompt(self) -> None:
+        """Send a heartbeat. Left alone, Fast DDS resends one socketful of what is lost in 3 s."""
+        with contextlib.suppress(NotImplementedError):
+            self._publisher.wait_for_all_acked(Duration())
 
 
 class DocumentReader:

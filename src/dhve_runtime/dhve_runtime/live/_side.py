@@ -50,7 +50,8 @@ class RosSide:
 
     def offer(self, topic: str, document: bytes) -> None:
         for ros_node in {self.ros_node, self.carrier(topic)}:
-            writer = self._writers.setdefault((ros_node, topic), DocumentWriter(ros_node, topic))
+            fresh = DocumentWriter(ros_node, topic, local=ros_node is self.ros_node)
+            writer = self._writers.setdefault((ros_node, topic), fresh)
             writer.write(document)
 
     def want(self, topic: str, callback: Callable[[bytes], None]) -> None:
@@ -60,7 +61,7 @@ class RosSide:
 
     def repeat_locally(self, topic: str) -> None:
         """Offer on this host a document that comes over the link."""
-        self.want(topic, DocumentWriter(self.ros_node, topic).write)
+        self.want(topic, DocumentWriter(self.ros_node, topic, local=True).write)
 
     @property
     def offered(self) -> set[str]:
