@@ -68,8 +68,8 @@ def aimed_strokes(part: Geometry, strokes: int) -> Iterator[Stroke]:
     across = [axis for axis in range(3) if axis != thin]
     spots, chance, middle = _solid_spots(part, across), np.random.default_rng(0), part.middle
     for _ in range(strokes):
-        aim, up, way = middle.copy(), np.eye(3)[thin] * chance.choice([-1, 1]), np.zeros(3)
-        aim[across] = chance.choice(spots) + chance.uniform(0, _PIXEL, 2)
+        aim, up, way = middle.copy(), np.eye(3)[thin] * (2 * chance.integers(2) - 1), np.zeros(3)
+        aim[across] = spots[chance.integers(len(spots))] + chance.uniform(0, _PIXEL, 2)
         heading, tangent = chance.uniform(0, 2 * np.pi), chance.uniform(0, _STEEPEST_TANGENT)
         way[across] = tangent * np.cos(heading), tangent * np.sin(heading)
         height = chance.uniform(0.01, 0.012)

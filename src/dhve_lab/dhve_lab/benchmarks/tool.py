@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from dhve_core.rotations import IDENTITY, ORIGIN, Pose, Quat, turned
+from dhve_core.rotations import IDENTITY, Pose
 from dhve_core.vectors import ZERO, Vec3
 from dhve_lab.benchmarks._strokes import aimed_strokes, plates
+from dhve_lab.benchmarks._tool_kernels import stroke
 from dhve_physics.building import build_world
 from dhve_physics.collision_area import find_collision_area, new_collision_area
 from dhve_physics.geometry import Geometry, box_geometry, generate
@@ -97,16 +98,12 @@ def count_passes(part: Geometry, strokes: int, part_moves: bool = False) -> int:
     worlds = [_world(shape, part, friction=0.0) for shape in shapes]
     tools = [new_tool(world, 0) for world in worlds]
     chance, passes = np.random.default_rng(1), 0
-    for index, stroke in enumerate(aimed_strokes(part, strokes)):
+    for index, aim in enumerate(aimed_strokes(part, strokes)):
         world, tool = worlds[index % len(worlds)], tools[index % len(tools)]
-        facing, turn = Quat.of(chance.normal(size=4)), chance.normal(0, _SPIN_RAD_PER_S * _DT, 3)
-        start, step, spin = Vec3.of(stroke.start), Vec3.of(stroke.step), Vec3.of(turn)
-        tool.placed, body = False, world.bodies[1]
-        for tick in range(stroke.ticks + 1):
-            facing, moved = turned(facing, spin), step * tick
-            body.pose = Pose(-moved, IDENTITY) if part_moves else ORIGIN
-            move_tool(tool, world, Pose(start if part_moves else start + moved, facing))
-        passes += np.array(tool.grip.position - body.pose.position) @ stroke.up < stroke.middle
+        facing, spin = chance.normal(size=4), chance.normal(0, _SPIN_RAD_PER_S * _DT, 3)
+        start = Pose.of([*aim.start, *facing / np.linalg.norm(facing)])
+        end = stroke(tool, world, start, Vec3.of(aim.step), Vec3.of(spin), aim.ticks, part_moves)
+        passes += np.array(end) @ aim.up < aim.middle
     return int(passes)
 
 
