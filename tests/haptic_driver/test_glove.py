@@ -9,8 +9,8 @@ from transforms3d.euler import euler2quat
 from dhve_core.errors import InputError
 from dhve_core.messages.standard import JointState
 from dhve_core.records import Table
+from dhve_haptic_driver.devices._adapters import NUMBERS, Numbers
 from dhve_haptic_driver.glove import hand
-from dhve_haptic_driver.glove._acting import Pressures
 from dhve_haptic_driver.glove.calibration import FIST, FLAT
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.simulator import Simulator
@@ -69,7 +69,7 @@ def test_the_palms_angles_are_those_of_ros(angles):
 
 def test_forces_are_scaled_clamped_and_turned_into_pressures():
     with Bench(force_scale=2.0, bore_mm=5.0) as bench:
-        pressures = bench.tap("/user1/glove/pressure", Pressures)
+        pressures = bench.tap("/user1/glove/pressure", Numbers, ros_type=NUMBERS)
         forces = bench.push([0.5, 50.0, -1.0])
         assert forces[-1] == pytest.approx([1.0, 4.0, 0.0])
         assert np.diff(forces, axis=0).max() == pytest.approx(0.2)
@@ -192,7 +192,7 @@ def test_a_30_hz_trace_becomes_smooth_motion_and_rests_at_its_end(tmp_path):
 @pytest.mark.parametrize(
     ("header", "complaint"),
     [
-        (HEADER.replace("thumb_ip_deg", "thumb"), "unknown column 'thumb_ip'"),
+        (HEADER.replace("thumb_ip_deg", "thumb"), "no column for thumb_ip"),
         (HEADER.replace("thumb_ip_deg", "thumb_ip"), "thumb_ip has no unit"),
         (HEADER.replace("_mm", ""), "line 3: palm_x is over 10"),
         (HEADER.replace("_ms", ""), "give trace_time_units"),

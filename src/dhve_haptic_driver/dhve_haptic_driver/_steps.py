@@ -199,7 +199,7 @@ def sense(state: DriverState, tick: Tick) -> None:
 
 
 @jit
-def _same_text(a: Table[UInt8], b: Table[UInt8]) -> bool:
+def same_text(a: Table[UInt8], b: Table[UInt8]) -> bool:
     if len(a) != len(b):
         return False
     for index in range(len(a)):
@@ -222,11 +222,11 @@ def _is_stale(state: DriverState, header: Header, tick: Tick) -> bool:
 def _take(state: DriverState, message: WrenchStamped, tick: Tick) -> None:
     frame, mount = message.header.frame_id, state.workspace.mount.orientation
     force, torque = message.wrench.force, message.wrench.torque
-    if len(frame) == 0 or _same_text(frame, state.world_frame):
+    if len(frame) == 0 or same_text(frame, state.world_frame):
         torque = unrotate(state.workspace.turn, torque)
-    elif _same_text(frame, state.base_frame):
+    elif same_text(frame, state.base_frame):
         force, torque = rotate(mount, force), rotate(mount, torque)
-    elif _same_text(frame, state.stylus_frame):
+    elif same_text(frame, state.stylus_frame):
         stylus = compose(mount, state.device.pose.orientation)
         force, torque = rotate(stylus, force), rotate(stylus, torque)
     else:

@@ -71,7 +71,7 @@ class _Layout(Record):
     data_offset: UInt32
 
 
-class _Numbers(Record):
+class Numbers(Record):
     layout: _Layout
     data: Annotated[Table[float], Capacity(3)]
 
@@ -149,7 +149,7 @@ def _give_omni(outbox: Table[_OmniFeedback], force: Vec3, _torque: Vec3, _stamp_
 
 
 @jit
-def _give_numbers(outbox: Table[_Numbers], force: Vec3, _torque: Vec3, _stamp_ns: int) -> None:
+def _give_numbers(outbox: Table[Numbers], force: Vec3, _torque: Vec3, _stamp_ns: int) -> None:
     numbers = outbox.add().data
     for axis in range(3):
         numbers.append(force[axis])
@@ -174,5 +174,5 @@ WRENCHES: Adapters = {
     "geometry_msgs/msg/Wrench": (Wrench, _give_wrench),
     "geometry_msgs/msg/Vector3": (_Triple, _give_vector),
     "omni_msgs/msg/OmniFeedback": (_OmniFeedback, _give_omni),
-    NUMBERS: (_Numbers, _give_numbers),
+    NUMBERS: (Numbers, _give_numbers),
 }

@@ -1,35 +1,17 @@
 """Pass each finger's force through the safety stage, and turn it into a pressure."""
 
 import math
-from typing import Annotated, ClassVar
 
 from dhve_core.jit import jit
 from dhve_core.messages.standard import JointState, set_stamp
-from dhve_core.records import Capacity, Record, Ref, Table, Text, UInt32
+from dhve_core.records import Record, Ref, Table
 from dhve_core.tick import Tick
 from dhve_core.vectors import UNIT_X, ZERO
 from dhve_haptic_driver._safety import Bounds, Safety, drop_command, make_safe, take_command
-from dhve_haptic_driver.glove._sensing import Sensing, is_old, same_text
+from dhve_haptic_driver._steps import same_text
+from dhve_haptic_driver.devices._adapters import Numbers
+from dhve_haptic_driver.glove._sensing import Sensing, is_old
 from dhve_runtime.stages import PortCounts
-
-
-class _Dimension(Record):
-    label: Text
-    size: UInt32
-    stride: UInt32
-
-
-class _Layout(Record):
-    dim: Annotated[Table[_Dimension], Capacity(1)]
-    data_offset: UInt32
-
-
-class Pressures(Record):
-    """Pascals for the thumb, the index and the middle finger."""
-
-    ROS_TYPE: ClassVar[str] = "std_msgs/msg/Float64MultiArray"
-    layout: _Layout
-    data: Annotated[Table[float], Capacity(3)]
 
 
 class Actuator(Record):
@@ -44,7 +26,7 @@ class GloveState(Record):
     commands: Table[JointState]
     command_counts: Ref[PortCounts]
     forces_out: Table[JointState]
-    pressures_out: Table[Pressures]
+    pressures_out: Table[Numbers]
     forces: JointState
     actuators: Table[Actuator]
     bounds: Ref[Bounds]

@@ -43,6 +43,8 @@ def read_glove_trace(path: str, time_units: str, rate_hz: float) -> tuple[Record
         raise InputError("the glove is a trace, but none is given; add trace:=FILE")
     table = read_table(path)
     times = seconds_of(table, time_units)
+    if missing := [name for name in FINGER_JOINTS if table.find(name) is None]:
+        raise InputError(f"{table.path}: no column for {', '.join(missing)}; add or rename one")
     palm = [
         _column(table, name, _FARTHEST_M if at < 3 else _LARGEST_READING)
         if table.find(name) is not None

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from dhve_core.jit import jit
 from dhve_core.messages.standard import Header, JointState, PoseStamped, set_stamp, stamp_of
-from dhve_core.records import Capacity, Record, Table, UInt8, is_set
+from dhve_core.records import Capacity, Record, Table, is_set
 from dhve_core.rotations import ORIGIN, Pose, compose, normalised, to_parent, turn_between, turned
 from dhve_core.tick import Tick
 from dhve_core.vectors import Vec3, clamp, norm
+from dhve_haptic_driver._steps import same_text
 from dhve_haptic_driver.glove.hand import (
     JOINT_COUNT,
     PALM_COUNT,
@@ -83,14 +84,6 @@ class Sensing(Record):
     joints: JointState
     tips: Table[Vec3]
     speeds: Table[float]
-
-
-@jit
-def same_text(a: Table[UInt8], b: Table[UInt8]) -> bool:
-    same = len(a) == len(b)
-    for index in range(len(a) if same else 0):
-        same &= a[index] == b[index]
-    return same
 
 
 @jit

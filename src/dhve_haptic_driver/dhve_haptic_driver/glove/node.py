@@ -11,7 +11,8 @@ from dhve_core.messages.standard import JointState
 from dhve_core.records import Table
 from dhve_haptic_driver import _ros
 from dhve_haptic_driver._safety import Bounds, Safety
-from dhve_haptic_driver.glove._acting import Actuator, GloveState, Pressures, act
+from dhve_haptic_driver.devices._adapters import NUMBERS, Numbers
+from dhve_haptic_driver.glove._acting import Actuator, GloveState, act
 from dhve_haptic_driver.glove._wearing import Wearing
 from dhve_haptic_driver.glove.hand import FINGERS
 from dhve_haptic_driver.glove.parameters import GloveParameters
@@ -41,7 +42,7 @@ class Glove(Node[GloveParameters]):
             commands=commands,
             command_counts=stage.counts(commands),
             forces_out=stage.publish("glove/measured_jf", JointState),
-            pressures_out=stage.publish("glove/pressure", Pressures, reliable=True),
+            pressures_out=stage.publish("glove/pressure", Numbers, 1, NUMBERS, reliable=True),
             forces=JointState(name=FINGERS, effort=[0.0] * len(FINGERS)),
             actuators=Table.of(Actuator, (Actuator(safety=Safety()) for _ in FINGERS)),
             enabled=self.parameters.start_enabled,
@@ -53,7 +54,7 @@ class Glove(Node[GloveParameters]):
         self.tune()
         stage.run(act, self.state)
         self._announce = self.announcer("operating_state", _ros.STRING, latched=True)
-        self._vent = self.announcer("glove/pressure", Pressures.ROS_TYPE)
+        self._vent = self.announcer("glove/pressure", NUMBERS)
         self.listen("state_command", _ros.STRING, self._hear_command)
         for command in COMMANDS:
             self.serve(command, "std_srvs/srv/Trigger", functools.partial(self._answer, command))
@@ -87,7 +88,7 @@ class Glove(Node[GloveParameters]):
     def close(self) -> None:
         """Vent the pistons: a regulator holds its last pressure for ever."""
         self.state.enabled = False
-        self._vent(_ros.message(Pressures.ROS_TYPE, data=[0.0] * len(FINGERS)))
+        self._vent(_ros.message(NUMBERS, data=[0.0] * len(FINGERS)))
         time.sleep(_DELIVERY_S if self.place.live else 0)
 
     def _take_database(self, document: bytes) -> None:
