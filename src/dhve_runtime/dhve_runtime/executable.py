@@ -13,10 +13,11 @@ from dhve_runtime.system import end_with_parent, stop_on
 PROCESS_VARIABLE = "DHVE_PROCESS"
 SEED_VARIABLE = "DHVE_SEED"
 _SIGNAL_POLL_S = 0.05
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def _serve(process: ProcessSpec) -> int:
-    stop = stop_on(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    stop = stop_on(*_STOP_SIGNALS)
     try:
         with Executor(process, int(os.environ.get(SEED_VARIABLE, "0")), sys.argv) as executor:
             executor.open()
@@ -27,6 +28,10 @@ def _serve(process: ProcessSpec) -> int:
     except (InputError, RunError) as error:
         print(f"{process.name}: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    finally:
+        # Python drops its handlers while it exits, and a launcher may signal again just then.
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
     return 0
 
 

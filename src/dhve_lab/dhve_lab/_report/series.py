@@ -84,6 +84,8 @@ def _variable(ros_type: str, cdr: np.ndarray) -> np.ndarray | None:
 
 
 def read_recording(bag: Bag) -> Recording:
+    if any(bag.counts[f"/user{user}/hand"] for user in bag.users):
+        raise InputError(f"{bag.path} is a grasp, which has no report; use 'dhve export' or replay")
     if not bag.users:
         raise InputError(
             f"{bag.path} has none of DHVE's streams, such as /user1/measured_cp; "

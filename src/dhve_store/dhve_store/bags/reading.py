@@ -30,7 +30,7 @@ from dhve_store.bags._metadata import METADATA_FILE, ROOT_KEY
 from dhve_store.bags.blocks import Block, Topic
 
 _STORAGE = {".mcap": "mcap", ".db3": "sqlite3"}
-_OF_A_USER = re.compile(r"/user([0-9]{1,3})/(measured_cp|measured_cf|touch|shown|link/up)")
+_OF_A_USER = re.compile(r"/user([0-9]{1,3})/(measured_cp|measured_cf|touch|shown|link/up|hand)")
 
 
 def _storage_of(path: Path) -> str:
