@@ -10,8 +10,8 @@
   <exec_depend>dhve_viz</exec_depend>
   <exec_depend>dhve_render</exec_depend>
   <exec_depend>dhve_store</exec_depend>
+  <exec_depend>dhve_coupling</exec_depend>
   <exec_depend>dhve_bringup</exec_depend>
-  <exec_depend>dhve_store</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
 

@@ -33,7 +33,10 @@ class _Server(viser.ViserServer):
 class Page:
     """What a `Section` is given: viser's `server`, `gui` and `scene`."""
 
-    def __init__(self, host: str, port: int, title: str, *, shadows: bool = True) -> None:
+    def __init__(
+        self, host: str, port: int, title: str, *, shadows: bool = True, compact: bool = False
+    ) -> None:
+        """The panel is beside the scene, or if it is `compact`, in a corner over it."""
         self.shadows = shadows
         # viser prints its banner on standard output, which is for the figures.
         rich.reconfigure(quiet=True)
@@ -44,10 +47,6 @@ class Page:
         self._local = _is_loopback(host)
         self._events: deque[tuple[Callable[[Any], None], Any]] = deque(maxlen=_MOST_EVENTS)
         self.server._websock_server.on_client_connect(self._admit)
-        self.lay_out()
-
-    def lay_out(self, *, compact: bool = False) -> None:
-        """Put the panel beside the scene, or if it is `compact`, in a corner over it."""
         self.gui.configure_theme(
             control_width="small" if compact else "large",
             show_logo=False,

@@ -13,6 +13,7 @@ from dhve_lab.study._records import StudyRecord, TrialRecord
 from dhve_lab.study.protocol import Kind, Protocol
 
 RATING = "rating"
+_MOST_WARNINGS = 6
 
 
 @dataclass
@@ -82,7 +83,9 @@ def _answer(protocol: Protocol, record: TrialRecord, who: str, group: str, trial
     return answer
 
 
-def _add(answers: Answers, protocol: Protocol, participant: Participant) -> None:
+def _add(
+    answers: Answers, protocol: Protocol, participant: Participant, warned: dict[str, list[str]]
+) -> None:
     who = participant.name
     record, files = participant.record, participant.answered("trial")
     trials = {number: TrialRecord.read(path) for number, path in files.items()}
@@ -90,10 +93,9 @@ def _add(answers: Answers, protocol: Protocol, participant: Participant) -> None
     done = participant.done("trial")
     if next_trial(protocol, participant.number, record.order, done):
         answers.notes.append(f"{who} has not finished; the {len(trials)} answer(s) so far count.")
-    if warned := [n for n, trial in trials.items() if any(run.warnings for run in trial.runs)]:
-        answers.notes.append(
-            f"{who}: a node warned in trial {', '.join(map(str, warned))}; see its answer.json."
-        )
+    for number, trial in trials.items():
+        for warning in dict.fromkeys(text for run in trial.runs for text in run.warnings):
+            warned.setdefault(warning, []).append(f"{who}'s trial {number}")
     if (closing := participant.closing) and closing.comment:
         answers.remarks.append((who, closing.comment))
 
@@ -115,6 +117,12 @@ def read_folder(folder: Path, protocol: Protocol | None) -> Answers:
         answers.notes.append(f"{', '.join(rehearsals)}: rehearsed with a simulated hand. {fate}")
     if any(each.record.arguments.get("user") == "2" for each in people):
         answers.notes.append("User 1's folder holds the same runs' measures; count them once.")
+    warned: dict[str, list[str]] = {}
     for participant in real or people:
-        _add(answers, protocol, participant)
+        _add(answers, protocol, participant, warned)
+    for warning, (first, *more) in list(warned.items())[:_MOST_WARNINGS]:
+        others = f" and {len(more)} more" * bool(more)
+        answers.notes.append(f"A warning in {first}{others}: {warning}")
+    if len(warned) > _MOST_WARNINGS:
+        answers.notes.append("There are more warnings; each trial's answer.json has its own.")
     return answers

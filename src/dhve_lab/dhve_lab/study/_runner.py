@@ -16,8 +16,10 @@ from multiprocessing.connection import Connection
 from typing import Any, Self
 
 from dhve_bringup.plans import Plan
+from dhve_bringup.preparing import prepare
 from dhve_bringup.running import run_plan
 from dhve_core.errors import InputError, RunError
+from dhve_coupling.messages import START_TOPIC
 from dhve_runtime.system import end_with_parent, stop_on
 
 _GO, _STOP = "go", "stop"
@@ -55,6 +57,12 @@ class _Notes(logging.Handler):
             logging.getLogger().handle(record)
 
 
+def _partners_topics(plan: Plan) -> set[str]:
+    """Waiting for these keeps the time that hosts take to find each other out of the run."""
+    links = [process.link for process in plan.processes if process.link]
+    return {topic for link in links for topic in link.topics} - {START_TOPIC}
+
+
 def _run(pipe: Connection, ending: threading.Event, plan: Plan, duration_s: float | None) -> None:
     status, stop = Status(), threading.Event()
     log = logging.getLogger("dhve")
@@ -76,7 +84,10 @@ def _run(pipe: Connection, ending: threading.Event, plan: Plan, duration_s: floa
             pipe.send(status)
 
     try:
-        status.summary = run_plan(plan, duration_s, stop=stop, watch=watch, before_start=await_go)
+        written = prepare(plan, live=True) | _partners_topics(plan)
+        status.summary = run_plan(
+            plan, duration_s, stop=stop, watch=watch, written=written, before_start=await_go
+        )
     except (InputError, RunError) as error:
         status.error = str(error)
     except _StoppedError:

@@ -59,6 +59,7 @@ class _BrowserHand:
         self.position = self._start = seat.home
         self.orientation = seat.orientation
         self.pressed, self.changed = False, True
+        self.in_a_run = False
         self.tab: _Tab | None = None
 
     def drag(self, phase: str, way: Vector) -> None:
@@ -148,6 +149,13 @@ class Hands:
                     successor, note = self._waiting.pop(next(iter(self._waiting)))
                     note.remove()
                     self._arrive(successor)
+
+    def return_after_a_run(self) -> None:
+        """A study puts the bodies back, and a ball that stayed could end up hidden inside one."""
+        for hand in self._browsers:
+            was, hand.in_a_run = hand.in_a_run, (f"user{hand.seat.user}/proxy", 0) in self._shapes
+            if was and not hand.in_a_run:
+                hand.position, hand.changed = hand.seat.home, True
 
     def step(self, period_s: float) -> None:
         """Publish what has moved, and everything now and then, for a driver that restarts."""

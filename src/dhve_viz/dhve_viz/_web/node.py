@@ -80,7 +80,9 @@ class ViewerNode(Node[ViewerParameters]):
         from dhve_viz._web.session import Session
         from dhve_viz.page import Page
 
-        page = Page(given.host, given.port, "DHVE", shadows=given.shadows)
+        page = Page(
+            given.host, given.port, "DHVE", shadows=given.shadows, compact=self._panel.blind
+        )
         self._session = Session(page, self._panel, self.place.side, self._send)
         with page.gui.add_folder(None, order=1.5):
             for section in self._sections:

@@ -27,7 +27,6 @@ class Session:
         self._stale: set[Key] = set()
         self._heading = page.gui.add_html(paragraph("Waiting for a scene", QUIET), order=0)
         self._blind, self._heading.visible = panel.blind, not panel.blind
-        page.lay_out(compact=panel.blind)
         self._hands = Hands(page, panel.seats, self._shapes, send)
         self._canvas = self._hands.canvas
         with page.gui.add_folder(
@@ -84,6 +83,8 @@ class Session:
     def step(self, period_s: float) -> None:
         self._time += period_s
         self.page.attend()
+        if self._blind:
+            self._hands.return_after_a_run()
         self._hands.step(period_s)
         if self._time - self._panel_at > _PANEL_PERIOD_S:
             self._panel_at = self._time
