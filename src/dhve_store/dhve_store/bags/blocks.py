@@ -46,13 +46,18 @@ class Block:
         )
 
     @classmethod
-    def merged(cls, blocks: Sequence["Block"]) -> Self:
-        """Join blocks, in the order of time."""
+    def joined(cls, blocks: Sequence["Block"]) -> Self:
+        """Put blocks end to end."""
         shifts = np.cumsum([0, *(len(block.data) for block in blocks)])
         rows = np.concatenate([block.rows for block in blocks])
         rows[:, START] += np.repeat(shifts[:-1], [len(block) for block in blocks])
-        data = np.concatenate([block.data for block in blocks])
-        return cls(data, rows[np.argsort(rows[:, TIME], kind="stable")])
+        return cls(np.concatenate([block.data for block in blocks]), rows)
+
+    @classmethod
+    def merged(cls, blocks: Sequence["Block"]) -> Self:
+        """Join blocks, in the order of time."""
+        whole = cls.joined(blocks)
+        return whole.where(np.argsort(whole.times_ns, kind="stable"))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -84,4 +89,5 @@ class Block:
 
     def where(self, chosen: np.ndarray) -> Self:
         """Return the messages that a mask or a list of indices picks."""
-        return type(self)(self.data, self.rows[chosen])
+        indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return type(self)(self.data, self.rows.take(indices, axis=0))

@@ -11,6 +11,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ from dhve_store.bags._metadata import METADATA_FILE, ROOT_KEY
 from dhve_store.bags.blocks import Block, Topic
 
 _STORAGE = {".mcap": "mcap", ".db3": "sqlite3"}
+_BATCH_BYTES = 2**22
 _OF_A_USER = re.compile(r"/user([0-9]{1,3})/(measured_cp|measured_cf|touch|shown|link/up|hand)")
 
 
@@ -66,6 +68,27 @@ def _open(path: Path, files: Sequence[Path]) -> Sequence[McapFile | ForeignFile]
         raise InputError(f"{path} is not a bag; name a folder with .mcap or .db3 files")
     _check_listed(path, files)
     return [McapFile(file) if is_ours(file) else ForeignFile(file) for file in files]
+
+
+def _enlarged(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Join chunks, so that Python handles each topic less often."""
+    group: list[Block] = []
+    for block in blocks:
+        group.append(block)
+        if sum(len(each.data) for each in group) > _BATCH_BYTES:
+            yield Block.joined(group)
+            group = []
+    if group:
+        yield Block.joined(group)
+
+
+def _ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Unpack the next block on another core meanwhile."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = thread.submit(next, blocks, None)
+            yield block
 
 
 class Bag:
@@ -135,10 +158,12 @@ class Bag:
         for name in wanted.keys() - self.topics.keys():
             raise InputError(f"{self.path}: {unknown_name('topic', name, self.topics)}")
         names = list(wanted)
-        for block in self.blocks(names):
-            for channel in np.flatnonzero(np.bincount(block.channels)):
-                part = block.where(block.channels == channel)
-                name = names[channel]
+        for block in _ahead(_enlarged(self.blocks(names))):
+            order = np.argsort(block.channels.astype(np.uint16), kind="stable")
+            ends = np.cumsum(np.bincount(block.channels))
+            for name, rows in zip(names, np.split(order, ends[:-1]), strict=False):
+                if not (part := block.where(rows)):
+                    continue
                 records, usable = decoded(part, wanted[name], self.topics[name].ros_type)
                 if not usable.all():
                     self.unusable[name] += int((~usable).sum())
