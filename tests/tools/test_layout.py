@@ -44,7 +44,7 @@ def test_an_in_place_install_serves_python_and_ament(tmp_path, monkeypatch):
     (installed,) = distributions(path=[str(layout.site_packages(prefix))])
     assert installed.entry_points["dhve"].value == "dhve_cli.main:main"
     launch = get_package_share_path("dhve_bringup") / "launch"
-    assert launch.resolve() == layout.ROOT / "launch"
+    assert (launch / "single.launch.py").resolve() == layout.ROOT / "launch" / "single.launch.py"
     assert os.access(prefix / "bin" / "dhve_executor", os.X_OK)
 
     layout.write_script(prefix / "bin" / "dhve_executor", '#!/bin/sh\necho "$2"\n')
