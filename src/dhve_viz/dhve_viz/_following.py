@@ -48,11 +48,12 @@ class Follower:
         self._batches = batches
         self._counted_at = 0.0
 
-    def catch_up(self, period_s: float) -> None:
-        view = self._view
+    def catch_up(self, elapsed_s: float) -> None:
+        view, before = self._view, self._view.time
+        view.time += elapsed_s
         heard = [self._absorb(self._world, view.world), *map(self._follow, self._sites.values())]
-        if any(heard):
-            view.time += period_s
+        if not any(heard):
+            view.time = before
         if view.time - self._counted_at > _COUNT_PERIOD_S - 1e-6:
             self._counted_at = view.time
             for site in self._sites.values():

@@ -16,6 +16,7 @@ from dhve_viz import topics
 from dhve_viz._following import Follower
 from dhve_viz._frames import Frames
 from dhve_viz._mesh_files import MeshFiles
+from dhve_viz._stopwatch import Stopwatch
 from dhve_viz.scenery import BODIES, Scenery
 from dhve_viz.shapes import Key, Shape
 from dhve_viz.sources import MarkerSource, source_classes
@@ -63,6 +64,7 @@ class MarkersNode(Node[MarkersParameters]):
             self._sources[name] = source(self, users)
         self._frames, self._files = Frames(), MeshFiles()
         self._files_due = False
+        self._stopwatch = Stopwatch(self.place.side.stamp_ns)
         self._problems: dict[str, str] = {}
         self._announce = self.announcer(topics.MARKERS, topics.MARKERS_TYPE)
         self._announce_figures = self.announcer(topics.FIGURES, topics.FIGURES_TYPE)
@@ -104,7 +106,7 @@ class MarkersNode(Node[MarkersParameters]):
         if self._files_due:
             self._files_due = False
             self._files.write(self.view.scenery.meshes)
-        self._follower.catch_up(1 / self.parameters.rate_hz)
+        self._follower.catch_up(self._stopwatch.lap())
         self.shapes = self._draw()
         changed, gone = self._frames.next(self.shapes)
         stamp_ns = self.place.side.stamp_ns()

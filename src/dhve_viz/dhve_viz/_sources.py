@@ -104,7 +104,7 @@ class Users(MarkerSource):
             length = scale * min(_ARROW_PER_NEWTON * newtons, _LONGEST_ARROW)
             x, y, z = (part * length / newtons for part in user.force)
             yield arrow(f"{name}/force", 0, hand, (x, y, z), _ARROW_WIDTH * scale, colour)
-        above = (hand[0], hand[1], hand[2] + 2 * _LABEL_HEIGHT * scale)
+        above = (hand[0], hand[1], hand[2] + 3 * _LABEL_HEIGHT * scale)
         size = (_LABEL_HEIGHT * scale,) * 3
         yield Shape(f"{name}/name", 0, Kind.TEXT, above, size, colour, text=name)
 

@@ -83,7 +83,7 @@ class Preview:
                 self._read(self._draft.reload)
 
     def _offer_body(self, index: int, node: Any) -> None:
-        node.on_click(self._page.later(lambda _: self._editor.select(index)))
+        self._editor.offer(index, node)
 
     def _want(self, edit: Edit) -> None:
         self._wanted[edit.section, edit.name, *edit.values] = edit

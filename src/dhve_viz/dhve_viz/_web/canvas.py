@@ -18,7 +18,7 @@ from dhve_viz.shapes import Colour, Key, Kind, Shape, Vector, wxyz
 
 _SOLIDS = (Kind.BOX, Kind.SPHERE, Kind.CYLINDER, Kind.ARROW, Kind.MESH)
 _BACKDROP, _BACKDROP_GAP = (236, 238, 242), 0.02
-_SHADOWS_UP_TO_FACES = 200_000
+_SHADOWS_UP_TO_FACES, _THINNEST_SHADOW = 200_000, 0.04
 
 
 def rgb(colour: Colour) -> tuple[int, int, int]:
@@ -176,7 +176,9 @@ class Canvas:
         if body and body.shape.type == "plane" and not is_mesh:
             pose["position"], reach = self.on_page(body.position), shape.size[0] * self.zoom
             return stage.add_ground(self._page, name, self.zoom, rgb(shape.colour), reach, **pose)
-        faces = len(geometry.faces)
+        # A sheet would shadow itself in patches.
+        is_sheet = shape.kind == Kind.BOX and min(shape.size) * self.zoom < _THINNEST_SHADOW
+        casts = shape.colour[3] > 0.5 and len(geometry.faces) <= _SHADOWS_UP_TO_FACES
         return self._page.scene.add_mesh_simple(
             name,
             geometry.vertices,
@@ -188,7 +190,7 @@ class Canvas:
             side="double" if is_mesh else "front",
             # A two-sided mesh would shadow itself in patches.
             receive_shadow=not is_mesh,
-            cast_shadow=shape.colour[3] > 0.5 and faces <= _SHADOWS_UP_TO_FACES,
+            cast_shadow=casts and not is_sheet,
             **pose,
         )
 

@@ -1,5 +1,6 @@
 """The previewer's form for one body and its material, and the handles that move the body."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any, Literal
@@ -42,6 +43,8 @@ class Editor:
         self._form: Any = None
         self._pose_fields: tuple[Any, ...] = ()
         self._dragged = False
+        self._nodes: dict[int, Any] = {}
+        self._deaf: int | None = None
         self._choice: Any = page.gui.add_dropdown(
             "Body", [""], hint="Or click on one", visible=False
         )
@@ -63,6 +66,25 @@ class Editor:
             self._make_form()
         self._place_handles()
 
+    def offer(self, index: int, node: Any) -> None:
+        """Let a click on a body's node choose it."""
+        self._nodes[index] = node
+        if index != self._deaf:
+            node.on_click(self._page.later(lambda _: self.select(index)))
+
+    def _uncover_handles(self) -> None:
+        """A body that takes clicks would take those meant for the handles inside it."""
+        last = self._deaf
+        self._deaf = self._scene.body_names.index(self._body.name) if self._body else None
+        if last != self._deaf:
+            # The node of a body that has left the scene refuses.
+            with contextlib.suppress(RuntimeError):
+                if last is not None and last in self._nodes:
+                    self.offer(last, self._nodes[last])
+            with contextlib.suppress(RuntimeError):
+                if self._deaf is not None and self._deaf in self._nodes:
+                    self._nodes[self._deaf].remove_click_callback()
+
     def select(self, index: int) -> None:
         if index < len(self._scene.bodies) and not self._dragged:
             self._body = self._scene.bodies[index]
@@ -74,6 +96,7 @@ class Editor:
             self.select(self._scene.body_names.index(event.target.value))
 
     def _place_handles(self) -> None:
+        self._uncover_handles()
         self._handles.visible = bool(self._body)
         if self._body and not self._dragged:
             self._handles.position = self._canvas.on_page(self._body.position)

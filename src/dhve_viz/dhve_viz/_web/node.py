@@ -16,6 +16,7 @@ from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_viz import topics
 from dhve_viz._browser_device import BUTTONS_TOPIC, POSE_TOPIC
+from dhve_viz._stopwatch import Stopwatch
 from dhve_viz._web.address import LOOPBACK, USUAL_PORT, check_address
 from dhve_viz._web.outlet import SLOTS, Grip, Outlet, publish_newest
 from dhve_viz.panel import Panel, Seat
@@ -47,6 +48,7 @@ class ViewerNode(Node[ViewerParameters]):
         self._session: Session | None = None
         self._scene = b""
         self._due = 0.0
+        self._stopwatch = Stopwatch(self.place.side.stamp_ns)
         self._outlets = {seat.user: self._outlet(seat) for seat in self._panel.seats}
         self.want(topics.SCENE, self._take_scene)
         self.listen(topics.MARKERS, topics.MARKERS_TYPE, self._for_session("take_markers"))
@@ -107,7 +109,7 @@ class ViewerNode(Node[ViewerParameters]):
 
     def _step(self) -> None:
         if self._session:
-            self._session.step(_PERIOD_S)
+            self._session.step(self._stopwatch.lap())
             for section in self._sections:
                 section.step()
         if self.parameters.pace and not self.place.live:

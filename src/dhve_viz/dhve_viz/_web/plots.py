@@ -14,6 +14,7 @@ from dhve_viz.shapes import user_colour
 _WINDOW_S = 20.0
 _MOST_LINES = 6
 _HEIGHT = 72
+_FIGURE = "font-size:0.75em;padding-left:0;align-self:center"
 _GREYS = ("#2563cd", "#6b7280", "#7c3aed", "#111827")
 
 
@@ -85,7 +86,7 @@ class Plot:
     def _heading(self, names: list[str], colours: list[str], lines: list[np.ndarray]) -> str:
         parts = [paragraph(self._title, "font-weight:600;margin-right:auto;padding-right:0")]
         parts += [
-            paragraph(f"{name} {line[-1]:.{self._digits}f}", f"color:{colour};padding-left:0")
+            paragraph(f"{name} {line[-1]:.{self._digits}f}", f"color:{colour};{_FIGURE}")
             for name, colour, line in zip(names, colours, lines, strict=True)
         ]
         layout = "display:flex;flex-wrap:wrap;font-variant-numeric:tabular-nums"

@@ -31,7 +31,7 @@ class Readings:
             "error_mm": Plot(page, "Position error, mm", 2),
             "packets_per_s": Plot(page, "Packets/s", 0),
         }
-        self._timing = Plot(page, "Period error p99, µs", 0)
+        self._timing = Plot(page, "Jitter p99, µs", 0)
         self._footer = page.gui.add_html("")
         self._loops: dict[str, _Loop] = {}
         self._warnings: dict[str, tuple[float, str]] = {}
