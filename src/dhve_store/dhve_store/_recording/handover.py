@@ -75,8 +75,8 @@ class SharedRing:
         ring.data, ring.size = self._data.ctypes.data, self.size
 
     def touch(self) -> None:
-        """Take every page fault now, and not in a tick."""
-        self._data[:: mmap.PAGESIZE] = 0
+        """Map every page now, so that no tick waits for one and memory is flat from the start."""
+        self._data[:: mmap.PAGESIZE].sum()
 
     def waiting(self) -> bytes:
         """Return what has not been released yet."""

@@ -141,6 +141,8 @@ class Recorder(Node[RecorderParameters]):
             source.topics = [Topic(**fields) for fields in note["topics"]]
             source.ring = handover.SharedRing(descriptors[0], len(source.topics), note["size"])
             source.ring.close()
+            if self.place.live:
+                source.ring.touch()
         self._follow(note.get("documents", ()))
         for key, topic in (("parameters", notes.PARAMETERS), ("summary", notes.SUMMARY)):
             if note.get(key):
