@@ -14,6 +14,7 @@ from dhve_core.errors import InputError, RunError
 from dhve_lab.study import _folder
 from dhve_lab.study._order import next_trial, planned_order, williams_row
 from dhve_lab.study._records import ParticipantRecord, TrialRecord
+from dhve_lab.study._runs import lateness
 from dhve_lab.study._staircase import Track
 from dhve_lab.study.protocol import Staircase, load_protocol, shipped_protocols
 from dhve_lab.study.running import check_protocol
@@ -161,3 +162,9 @@ def test_the_protocol_in_the_docs_builds(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "studies.md").read_text()
     (tmp_path / "own.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
     assert check_protocol(load_protocol(tmp_path / "own.yaml"), {})["trials"] == 4
+
+
+@pytest.mark.parametrize(("late", "warnings"), [(50, 0), (70, 1)])
+def test_a_run_with_many_late_ticks_is_marked(late, warnings):
+    loop = {"rate_hz": 1000, "late_ticks": late, "skipped_ticks": 0}
+    assert len(lateness({"duration_s": 6, "loops": {"site1": loop}})) == warnings

@@ -20,8 +20,20 @@ from dhve_lab.study.protocol import Protocol
 
 _log = logging.getLogger("dhve.study")
 _POLL_S = 0.05
+_MOST_LATE = 0.01
 _STOP = Button("stop", "Stop", "Esc", "stop")
 START = Button("start", "Start", "Space", "main")
+
+
+def lateness(summary: dict[str, Any]) -> list[str]:
+    """Warn of a busy machine, which changes what is felt as surely as a condition does."""
+    for loop in summary.get("loops", {}).values():
+        ticks = loop["rate_hz"] * summary["duration_s"]
+        if loop["late_ticks"] + loop["skipped_ticks"] > _MOST_LATE * ticks:
+            warning = f"over {_MOST_LATE:.0%} of a loop's ticks were late; run 'dhve doctor'"
+            _log.warning("%s", warning)
+            return [warning]
+    return []
 
 
 class Stage:
@@ -96,7 +108,7 @@ class Stage:
                     bag=path.name,
                     arguments=arguments,
                     summary=self._with_partners(status.summary, theirs.figures),
-                    warnings=status.warnings,
+                    warnings=[*status.warnings, *lateness(status.summary)],
                     interrupted=interrupted,
                 )
             interrupted += 1
