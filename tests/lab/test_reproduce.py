@@ -1,9 +1,10 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from dhve_lab._papers import coupling, itouch, verdicts
+from dhve_lab._papers import corners, coupling, interpolation, itouch, verdicts
 from dhve_lab._papers.networks import networks_of, stream, write_networks
 from dhve_lab._papers.paper import Setting
 from dhve_lab.api import PAPERS, InputError, reproduce
@@ -40,6 +41,10 @@ def test_a_series_is_a_trend_only_if_it_clearly_steps_as_published():
 def test_all_five_papers_make_a_report(tmp_path, monkeypatch):
     monkeypatch.setattr(Setting, "seeds", lambda _self, _usual: 2)
     monkeypatch.setattr(coupling, "_tracking_s", lambda _setting: 1.0)
+    monkeypatch.setattr(interpolation, "_WEBERS", (0.1, 0.5))
+    strokes = corners.PAPER.experiments(Setting(tmp_path, True, None))["strokes"]
+    once = replace(corners.PAPER, experiments=lambda _: {"strokes": replace(strokes, seeds=1)})
+    monkeypatch.setattr(corners, "PAPER", once)
     done = reproduce(tmp_path, quick=True)
     results = json.loads(done.results.read_text(), parse_constant=pytest.fail)
     assert (results["version"], results["quick"], tuple(results["papers"])) == (1, True, PAPERS)
@@ -62,6 +67,7 @@ def test_all_five_papers_make_a_report(tmp_path, monkeypatch):
     page = done.report.read_text()
     assert page.count("<img") == len(pictures) == len(list((tmp_path / "figures").iterdir()))
     assert "SYNTHETIC" in page
+    assert (tmp_path / "results.md").read_text().count("\n") == 2 + len(PAPERS) + len(rows)
 
 
 def test_given_delays_are_replayed_in_order_and_emulated_to_the_same_mean(tmp_path):
