@@ -1,3 +1,4 @@
+import contextlib
 import math
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -24,6 +25,13 @@ from support.viewing import apply, position_of, watched
 
 RVIZ_FILES = Path(__file__).parents[2] / "config" / "rviz"
 RED = (1.0, 0.0, 0.0, 1.0)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _elsewhere(tmp_path_factory):
+    """`scribble` saves its sheet in the current folder."""
+    with contextlib.chdir(tmp_path_factory.mktemp("sheets")):
+        yield
 
 
 @pytest.mark.parametrize("name", shipped_scenes())
