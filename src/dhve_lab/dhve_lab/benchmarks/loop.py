@@ -43,7 +43,7 @@ def _demo_beside_a_bare_loop(seconds: float) -> dict[str, Any]:
 
 def _against_stock_rclpy(seconds: float) -> dict[str, Any]:
     kind = f"{Exchanger.__module__}:{Exchanger.__name__}"
-    processes = []
+    processes: list[ProcessSpec] = []
     for own, partner in _PAIR:
         topics = {f"partner_{name}": f"/{partner}/{name}" for name in ("pose", "twist")}
         node = NodeSpec(kind, "exchanger", f"/{own}", remappings=topics)

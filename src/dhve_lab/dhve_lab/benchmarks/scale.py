@@ -49,7 +49,7 @@ def _alone(topology: str, seconds: float, **arguments: Any) -> dict[str, float]:
 def run(quick: bool) -> dict[str, Any]:
     """Return each case by its size. A tick is that of the whole system, on one core."""
     seconds = 1.0 if quick else 8.0
-    last = slice(1) if quick else slice(None)
+    cases = 1 if quick else None
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 
@@ -62,9 +62,9 @@ def run(quick: bool) -> dict[str, Any]:
             return _alone("single", seconds, mesh=mesh, mesh_units="m")
 
         return {
-            "users_with_200_bodies": {n: crowd(n, 200, seconds) for n in (6, 64)[last]},
-            "bodies_with_1_user": {n: crowd(1, n, seconds) for n in (10, 100, 1000)[last]},
-            "resting_bodies": {n: crowd(1, n, seconds, False) for n in (10, 1000)[last]},
-            "triangles": {20 * 4**n: sphere(n) for n in (4, 6, 8)[last]},
-            "seconds": {n: crowd(2, 10, n) for n in (10, 100, 1000)[last]},
+            "users_with_200_bodies": {n: crowd(n, 200, seconds) for n in (6, 64)[:cases]},
+            "bodies_with_1_user": {n: crowd(1, n, seconds) for n in (10, 100, 1000)[:cases]},
+            "resting_bodies": {n: crowd(1, n, seconds, False) for n in (10, 1000)[:cases]},
+            "triangles": {20 * 4**n: sphere(n) for n in (4, 6, 8)[:cases]},
+            "seconds": {n: crowd(2, 10, n) for n in (10, 100, 1000)[:cases]},
         }

@@ -36,7 +36,7 @@ def settles(folder: Path, rate_hz: float, stiffness: float, hand: dict[str, floa
         "users": [user],
     }
     (folder / "wall.yaml").write_text(yaml.safe_dump(scene))
-    arguments = {"scene": str(folder / "wall.yaml"), "rate_hz": rate_hz}
+    arguments: dict[str, Any] = {"scene": str(folder / "wall.yaml"), "rate_hz": rate_hz}
     run = simulate(
         "single", duration_s=_SECONDS, variables=[_FORCE], device_options=_UNCAPPED, **arguments
     )
