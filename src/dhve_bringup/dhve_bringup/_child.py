@@ -21,7 +21,7 @@ UNHEARD = "unheard"
 
 _ROS_ARGS = ("--ros-args", "--disable-stdout-logs", "--disable-external-lib-logs")
 _START_POLL_S = 0.01
-_STOP_POLL_S = 0.1
+_STOP_POLL_S = 0.25
 _STATUS_PERIOD_S = 0.5
 
 

@@ -154,6 +154,9 @@ class _Supervisor:
             self._listen(_POLL_S)
         for child in self.children:
             child.process.join(max(0.0, give_up - time.monotonic()))
+            if child.process.is_alive():
+                name = child.orders.process.name
+                _log.warning("%s did not stop in time and was killed; its figures are older", name)
             child.process.kill()
             child.process.join()
 

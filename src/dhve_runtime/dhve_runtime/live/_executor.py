@@ -28,7 +28,7 @@ from dhve_runtime.node import Node, Place
 from dhve_runtime.realtime._ticker import Ticker
 
 _DIAGNOSTICS_PERIOD_S = 1.0
-_LONGEST_WAIT_S = 0.05
+_LONGEST_WAIT_S = 0.25
 _THREAD_START_NS = 20_000_000
 
 

@@ -5,6 +5,7 @@ import logging
 from typing import Any
 
 from rclpy.callback_groups import CallbackGroup
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.impl.implementation_singleton import rclpy_implementation
 
 from dhve_core.memory import address_of, function_address, items_address, record_at
@@ -45,6 +46,17 @@ def _bind(rcl: Rcl) -> None:
             raise OSError("rcutils_uint8_array_init failed")
 
 
+def _publisher(ros_node: Any, port: Port, *, reliable: bool) -> Any:
+    # rclpy handles each event handler in Python at every wake, which cost a third of a site's CPU.
+    # A subscriber whose quality of service does not match is warned at its own end.
+    return ros_node.create_publisher(
+        interface_class(port.ros_type),
+        port.topic,
+        stream_qos(port.table.capacity, reliable=reliable),
+        event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
+    )
+
+
 class Transport:
     """The DDS endpoints of one executor."""
 
@@ -73,23 +85,19 @@ class Transport:
             stream_qos(depth),
             callback_group=self._never_spun,
             raw=True,
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )
         self.subscriptions.append(subscription)
         self._attach(wire, subscription)
 
     def advertise(self, ros_node: Any, port: Port, wire: Wire) -> None:
-        qos = stream_qos(port.table.capacity, reliable=port.reliable)
-        self._attach(
-            wire, ros_node.create_publisher(interface_class(port.ros_type), port.topic, qos)
-        )
+        self._attach(wire, _publisher(ros_node, port, reliable=port.reliable))
         if not wire.serialized and wire.codec.most_bytes > self._rcl.encoded.capacity:
             self._rcl.encoded = Table(UInt8, wire.codec.most_bytes)
 
     def mirror(self, ros_node: Any, port: Port, wire: Wire) -> None:
         """Repeat a link port's messages on this host, where they can be watched and recorded."""
-        qos = stream_qos(port.table.capacity)
-        publisher = ros_node.create_publisher(interface_class(port.ros_type), port.topic, qos)
-        wire.mirror = publisher.handle.pointer
+        wire.mirror = _publisher(ros_node, port, reliable=False).handle.pointer
 
     def _attach(self, wire: Wire, endpoint: Any) -> None:
         wire.endpoint = endpoint.handle.pointer
