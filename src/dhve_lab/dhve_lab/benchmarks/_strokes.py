@@ -43,7 +43,7 @@ def _solid_spots(part: Geometry, across: list[int]) -> np.ndarray:
     flat = part.vertices[:, across]
     corner = flat.min(axis=0) - 2 * _PIXEL
     pixels = (flat - corner) / _PIXEL
-    image = Image.new("1", tuple(int(side) + 3 for side in pixels.max(axis=0)))
+    image = Image.new("1", [int(side) + 3 for side in pixels.max(axis=0)])
     draw = ImageDraw.Draw(image)
     for triangle in pixels[part.faces]:
         draw.polygon(triangle.ravel().tolist(), fill=1)
