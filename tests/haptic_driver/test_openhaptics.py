@@ -28,7 +28,7 @@ def built(tmp_path_factory):
 
 @pytest.fixture
 def hd(built, domain, monkeypatch):
-    monkeypatch.setattr("dhve_haptic_driver.devices.openhaptics._RETRY_POLLS", 3)
+    monkeypatch.setattr("dhve_haptic_driver.devices._openhaptics._RETRY_POLLS", 3)
     built.library.standin_reset()
     yield built
     assert built.misuse.value == 0

@@ -11,7 +11,7 @@ from rclpy.qos import QoSProfile
 from std_msgs.msg import Float64MultiArray, Int32, String
 from std_srvs.srv import Trigger
 
-from dhve_haptic_driver.driver import COMMANDS
+from dhve_haptic_driver._driver import COMMANDS
 from dhve_runtime._definitions import interface_class
 from dhve_runtime.graph import ProcessSpec
 from dhve_runtime.live import LATCHED, Executor, stream_qos

@@ -11,7 +11,7 @@ from dhve_bringup.plans import make_plan
 from dhve_bringup.simulating import start_simulator
 from dhve_core.messages.standard import WrenchStamped
 from dhve_core.messages.world import UserReport
-from dhve_lab.pursuit import run_pursuit
+from dhve_lab._pursuit import run_pursuit
 
 SEEDS = range(4)
 

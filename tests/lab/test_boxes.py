@@ -1,4 +1,4 @@
-from dhve_lab.benchmarks.boxes import run
+from dhve_lab._benchmarks.boxes import run
 
 
 def test_the_boxes_benchmark_runs_with_every_box_awake():

@@ -1,4 +1,4 @@
-from dhve_lab.benchmarks import grasp, transport
+from dhve_lab._benchmarks import grasp, transport
 
 
 def test_the_transport_table_has_the_papers_rows():

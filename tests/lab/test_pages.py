@@ -6,7 +6,7 @@ import pytest
 
 from dhve_core.errors import InputError
 from dhve_core.writing import write_csv
-from dhve_lab.pages import Page, plain
+from dhve_lab._pages import Page, plain
 
 
 def test_a_page_escapes_its_text_and_holds_its_plots(tmp_path):

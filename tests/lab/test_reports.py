@@ -9,9 +9,9 @@ from dhve_lab._report.merging import clock_offset
 from dhve_lab.reports import write_report
 from dhve_runtime.simulator import Simulator
 from dhve_store.bags import notes
-from dhve_store.bags.blocks import Block, Topic
+from dhve_store.bags._blocks import Block, Topic
+from dhve_store.bags._writing import BagWriter
 from dhve_store.bags.reading import Bag
-from dhve_store.bags.writing import BagWriter
 from support.bags import plan_of, record
 
 

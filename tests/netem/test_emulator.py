@@ -3,8 +3,8 @@ import pytest
 
 from dhve_core.errors import InputError
 from dhve_core.messages.standard import Packet, PoseStamped
+from dhve_netem._emulator import _packet_class
 from dhve_netem.delay_traces import delay_statistics, read_delays
-from dhve_netem.emulator import _packet_class
 from dhve_netem.profiles import PRESETS
 from dhve_netem.trials import send_stream
 from dhve_runtime.graph import NodeSpec, ProcessSpec

@@ -9,10 +9,10 @@ from dhve_core.errors import InputError
 from dhve_store._playing.commands import is_command
 from dhve_store._playing.playback import Playback
 from dhve_store.bags import notes
-from dhve_store.bags.blocks import Block, Topic
+from dhve_store.bags._blocks import Block, Topic
+from dhve_store.bags._writing import BagWriter
 from dhve_store.bags.exporting import export_bag
 from dhve_store.bags.reading import Bag
-from dhve_store.bags.writing import BagWriter
 from support.bags import forces, record
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from dhve_bringup.topologies.hosts import host_list
+from dhve_bringup._topologies.hosts import host_list
 from dhve_core.errors import InputError, RunError
 from dhve_haptic_driver.health import Check
 from dhve_netem.probe import DEFAULT_PORT, probe_path

@@ -6,8 +6,8 @@ from typing import Any
 
 from dhve_bringup._recorded_settings import completed
 from dhve_bringup._settings import Settings
+from dhve_bringup._side_processes import with_side_processes
 from dhve_bringup.arguments import Arguments
-from dhve_bringup.side_processes import with_side_processes
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.plugins import load_plugin
 from dhve_runtime.graph import ProcessSpec

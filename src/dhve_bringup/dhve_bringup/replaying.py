@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from dhve_bringup._settings import Settings
+from dhve_bringup._sounding import SOUND_RATE_HZ, sound_process
+from dhve_bringup._topologies.parts import side_process
 from dhve_bringup.arguments import Arguments
 from dhve_bringup.plans import Plan
-from dhve_bringup.sounding import SOUND_RATE_HZ, sound_process
-from dhve_bringup.topologies.parts import side_process
 from dhve_bringup.viewing import VIEWER_RATE_HZ, viewer_nodes
 from dhve_core.errors import InputError, unknown_name
 from dhve_physics.events import ContactEvents

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ament_index_python import get_package_share_path
 
+from dhve_bringup._topologies.parts import side_process
 from dhve_bringup.arguments import Arguments
-from dhve_bringup.topologies.parts import side_process
 from dhve_core.errors import InputError
 from dhve_core.messages.world import BODIES_PER_BATCH, BodyStates, UserReport
 from dhve_runtime.graph import NodeSpec, ProcessSpec

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.logging import RichHandler
 
-from dhve_cli.output import rendered
+from dhve_cli._output import rendered
 
 _OF_A_LOOP = ("rate_hz", "cpu_share", "late_ticks")
 _OF_A_USER = ("updates_per_s", "contact_share", "force_rms_n", "position_error_rms_mm")

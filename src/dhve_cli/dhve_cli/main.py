@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dhve_core.errors import InputError, RunError, unknown_name
 
-_VERBS = {path.stem: path for path in sorted(Path(__file__).parent.glob("verbs/[a-z]*.py"))}
+_VERBS = {path.stem: path for path in sorted(Path(__file__).parent.glob("_verbs/[a-z]*.py"))}
 _INTERRUPTED = 130
 _GC_THRESHOLD = 50_000
 
@@ -29,7 +29,7 @@ def _run_verb(name: str, words: list[str]) -> None:
         raise InputError(unknown_name("verb", name, _VERBS))
     import typer
 
-    verb = importlib.import_module(f"dhve_cli.verbs.{name}")
+    verb = importlib.import_module(f"dhve_cli._verbs.{name}")
     if not (app := getattr(verb, "app", None)):
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         app.command(help=verb.__doc__)(verb.command)

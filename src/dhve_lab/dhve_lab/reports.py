@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from dhve_lab._pages import Page
 from dhve_lab._report import plots, tables
 from dhve_lab._report.merging import grouped
 from dhve_lab._report.runs import Run
 from dhve_lab._report.series import read_recording
-from dhve_lab.pages import Page
 from dhve_store.bags.reading import Bag
 
 

@@ -16,8 +16,8 @@ from dhve_viz import topics
 from dhve_viz._following import Follower
 from dhve_viz._frames import Frames
 from dhve_viz._mesh_files import MeshFiles
+from dhve_viz._scenery import BODIES, Scenery
 from dhve_viz._stopwatch import Stopwatch
-from dhve_viz.scenery import BODIES, Scenery
 from dhve_viz.shapes import Key, Shape
 from dhve_viz.sources import MarkerSource, source_classes
 from dhve_viz.view import View

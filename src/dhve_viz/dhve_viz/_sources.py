@@ -10,7 +10,7 @@ from dhve_core.messages.standard import PoseStamped, WrenchStamped
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_physics.events import END, ContactEvents
 from dhve_runtime.node import Node
-from dhve_viz.scenery import Scenery
+from dhve_viz._scenery import Scenery
 from dhve_viz.shapes import Kind, Shape, Vector, arrow, ball, user_colour, wxyz
 from dhve_viz.sources import MarkerSource, Stream
 from dhve_viz.view import Placement, UserView, View, vector_of

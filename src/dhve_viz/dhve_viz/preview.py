@@ -11,12 +11,12 @@ from dhve_core.errors import InputError
 from dhve_physics.scene import GeneratedShape, MeshShape, Scene
 from dhve_physics.scene_document import SceneDocument
 from dhve_physics.scene_draft import Edit, SceneDraft
+from dhve_viz._scenery import Scenery
 from dhve_viz._web.address import LOOPBACK, check_address
-from dhve_viz.scenery import Scenery
 from dhve_viz.shapes import Key, Kind, Shape, ball, user_colour
 
 if TYPE_CHECKING:
-    from dhve_viz.page import Page
+    from dhve_viz._page import Page
 
 _PERIOD_S = 0.05
 _STEPS_PER_LOOK = 5
@@ -134,7 +134,7 @@ def open_preview(scene: str, host: str = LOOPBACK, port: int = 0) -> Iterator[Pr
     """Serve a scene. A missing file or a busy port raises `InputError`; a mistake is shown."""
     draft = SceneDraft(scene)
     check_address(host, port, "--host", "--port")
-    from dhve_viz.page import Page
+    from dhve_viz._page import Page
 
     with contextlib.closing(Page(host, port, "DHVE preview")) as page:
         yield Preview(draft, page)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from dhve_runtime.node import Node
 
 if TYPE_CHECKING:
-    from dhve_viz.page import Page
+    from dhve_viz._page import Page
 
 
 class Section:

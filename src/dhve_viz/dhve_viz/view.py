@@ -9,7 +9,7 @@ from dhve_core.messages.streams import StreamHeader
 from dhve_core.messages.world import NO_BODY, BodyStates
 from dhve_core.rotations import Pose
 from dhve_core.vectors import Vec3
-from dhve_viz.scenery import Scenery
+from dhve_viz._scenery import Scenery
 from dhve_viz.shapes import Quaternion, Shape, Vector
 
 _GONE_S = 1.0

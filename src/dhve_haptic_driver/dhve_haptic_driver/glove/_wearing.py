@@ -13,11 +13,11 @@ from dhve_core.records import Table
 from dhve_core.vectors import Vec3
 from dhve_haptic_driver import _ros
 from dhve_haptic_driver.glove import _recordings, simulated
+from dhve_haptic_driver.glove._parameters import GloveParameters
 from dhve_haptic_driver.glove._sensing import Posture, Sensing, Sensor, sense
 from dhve_haptic_driver.glove._session import CalibrationSession
 from dhve_haptic_driver.glove.calibration import WRITE_TOPIC, Calibration, NewCalibration, Wearer
 from dhve_haptic_driver.glove.hand import FINGER_JOINT_LIMITS, FINGERS, JOINTS, PALM_COUNT
-from dhve_haptic_driver.glove.parameters import GloveParameters
 from dhve_haptic_driver.parameters import DriverParameters, mapping_in, validated
 from dhve_runtime.node import Node
 from dhve_runtime.stages import Phase, PortCounts

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dhve_lab._benchmarks.transport import PAPER_HZ, transport_table
 from dhve_lab._papers import verdicts
 from dhve_lab._papers.paper import (
     PAPER_STYLE,
@@ -15,7 +16,6 @@ from dhve_lab._papers.paper import (
     Trials,
     draw_means,
 )
-from dhve_lab.benchmarks.transport import PAPER_HZ, transport_table
 from dhve_render.grasp.curves import Curve, force_curve
 from dhve_render.grasp.specs import Item, Placement
 from dhve_store.database.store import shipped_contents

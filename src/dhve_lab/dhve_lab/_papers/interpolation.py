@@ -15,8 +15,8 @@ from dhve_lab._papers.paper import (
     Trials,
     draw_means,
 )
+from dhve_lab._pursuit import END_S, PAPER_SYSTEM, START_S, run_pursuit
 from dhve_lab._simulation import simulate
-from dhve_lab.pursuit import END_S, PAPER_SYSTEM, START_S, run_pursuit
 
 _INTERVALS_MS = (10, 50, 100, 150, 200, 250)
 _PUBLISHED_ABORTS = {10: 10.0, 50: 20.0, 250: 40.0}

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from dhve_lab._estimates import Estimate
+from dhve_lab._pages import Page
 from dhve_lab._papers.verdicts import Finding, Row
-from dhve_lab.pages import Page
 
 PAPER_STYLE: dict[str, Any] = {"color": "black", "marker": "x", "linestyle": "", "markersize": 7}
 """Of published points in a plot."""

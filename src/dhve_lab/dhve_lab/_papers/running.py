@@ -18,10 +18,10 @@ import numpy as np
 
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.writing import replacing
+from dhve_lab._pages import Page
 from dhve_lab._papers.paper import Paper, Section, Setting, Trials
 from dhve_lab._papers.verdicts import Row, Verdict
 from dhve_lab._workers import Progress, count_workers, in_parallel
-from dhve_lab.pages import Page
 
 VERSION = 1
 PAPERS = ("interpolation", "coupling", "itouch", "corners", "grasp")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from dhve_lab._pages import Page, plain
 from dhve_lab._report.runs import Curve, Run
-from dhve_lab.pages import Page, plain
 
 _BINS = 1200
 _MOST_LINES, _MOST_VARIABLES = 12, 24

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dhve_core.figures import flattened
+from dhve_lab._pages import Page
 from dhve_lab._report.runs import Run
-from dhve_lab.pages import Page
 from dhve_store.bags.reading import Bag
 
 _LABELS = {

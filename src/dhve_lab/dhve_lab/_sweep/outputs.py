@@ -8,8 +8,8 @@ from typing import Any
 
 from dhve_core.writing import write_csv
 from dhve_lab._estimates import Estimate
+from dhve_lab._pages import COLOURS, Page, plain
 from dhve_lab._sweep.grid import Grid, as_number
-from dhve_lab.pages import COLOURS, Page, plain
 
 Entries = Callable[[], Iterator[dict[str, Any]]]
 

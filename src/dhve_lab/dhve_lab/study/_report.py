@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dhve_core.figures import flattened
-from dhve_lab.pages import COLOURS, Page, plain
+from dhve_lab._pages import COLOURS, Page, plain
 from dhve_lab.study import _findings
 from dhve_lab.study._answers import RATING, Answers
 from dhve_lab.study._statistics import Result

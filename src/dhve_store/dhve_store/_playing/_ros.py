@@ -6,7 +6,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
 
 from dhve_runtime.cdr import interface_class
-from dhve_store.bags.blocks import Topic
+from dhve_store.bags._blocks import Topic
 
 _MOST_DEPTH = 5000
 _OF_A_DRIVER = ("/measured_cp", "/measured_jf")

@@ -2,7 +2,7 @@
 
 import re
 
-from dhve_store.bags.blocks import Topic
+from dhve_store.bags._blocks import Topic
 
 _COMMAND_NAME = re.compile(r"(^|[/_])(servo|move|interpolate|commands?|cmd|feedback|goal)([/_]|$)")
 _COMMAND_TYPE = re.compile(r"Wrench|Feedback|Force|Pressure|Command|Trajectory")

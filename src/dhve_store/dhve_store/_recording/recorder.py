@@ -19,9 +19,9 @@ from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_store._recording import handover
 from dhve_store.bags import notes
+from dhve_store.bags._blocks import Block, Topic
 from dhve_store.bags._framing import gather
-from dhve_store.bags.blocks import Block, Topic
-from dhve_store.bags.writing import BagWriter, check_folder
+from dhve_store.bags._writing import BagWriter, check_folder
 
 _FLUSH_S = 0.25
 _LONGEST_HOLD_NS = 300_000_000

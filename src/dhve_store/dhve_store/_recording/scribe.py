@@ -36,8 +36,8 @@ from dhve_store._recording.ring import (
     copy_variables,
     step_and_copy,
 )
+from dhve_store.bags._blocks import Topic
 from dhve_store.bags._framing import HEAD_BYTES
-from dhve_store.bags.blocks import Topic
 from dhve_store.bags.notes import VARIABLES
 from dhve_store.variables import STEP_TIME, find_variable
 

@@ -6,8 +6,8 @@ from dhve_core.jit import jit_offline
 from dhve_core.layouts import slot_of
 from dhve_core.records import Record
 from dhve_runtime.cdr import DECODED, Codec, decode, derive_codec
+from dhve_store.bags._blocks import Block
 from dhve_store.bags._framing import LENGTH, START
-from dhve_store.bags.blocks import Block
 
 
 @jit_offline

@@ -10,7 +10,7 @@ from typing import Any
 import zstandard
 
 from dhve_core.errors import InputError
-from dhve_store.bags.blocks import Block, Topic
+from dhve_store.bags._blocks import Block, Topic
 
 _BLOCK_MESSAGES, _BLOCK_BYTES = 8192, 2**22
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

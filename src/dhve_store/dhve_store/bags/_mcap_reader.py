@@ -18,8 +18,8 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 
 from dhve_core.errors import InputError
+from dhve_store.bags._blocks import Block, Topic
 from dhve_store.bags._mcap_writer import BARE_ENDING, LIBRARY, MAGIC
-from dhve_store.bags.blocks import Block, Topic
 
 _PREFIX = struct.Struct("<BQ")
 _CHUNK_HEAD = struct.Struct("<qqQ4x4x4sQ")

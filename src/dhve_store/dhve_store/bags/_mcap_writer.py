@@ -14,10 +14,10 @@ from mcap import records
 from mcap.data_stream import RecordBuilder
 from mcap.opcode import Opcode
 
+from dhve_store.bags._blocks import Block, Topic
 from dhve_store.bags._framing import HEAD_BYTES, gather
 from dhve_store.bags._metadata import FileFacts, offered_qos
 from dhve_store.bags._schemas import definition, type_hash
-from dhve_store.bags.blocks import Block, Topic
 
 MAGIC = b"\x89MCAP0\r\n"
 LIBRARY = "dhve 1"

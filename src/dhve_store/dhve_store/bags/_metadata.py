@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
+from dhve_store.bags._blocks import Topic
 from dhve_store.bags._schemas import type_hash
-from dhve_store.bags.blocks import Topic
 
 METADATA_FILE, ROOT_KEY = "metadata.yaml", "rosbag2_bagfile_information"
 _INFINITE = {"sec": 9223372036, "nsec": 854775807}

@@ -4,7 +4,7 @@ import hashlib
 import struct
 from collections.abc import Iterable, Iterator
 
-from dhve_store.bags.blocks import Topic
+from dhve_store.bags._blocks import Topic
 
 STRING, DOCUMENT = "std_msgs/msg/String", "dhve_msgs/msg/DocumentChunk"
 RUN = Topic("/dhve/recording/run", STRING, reliable=True, latched=True)

@@ -24,11 +24,11 @@ from dhve_core.figures import merged
 from dhve_core.layouts import slot_of
 from dhve_core.records import Record
 from dhve_store.bags import notes
+from dhve_store.bags._blocks import Block, Topic
 from dhve_store.bags._decoding import decoded
 from dhve_store.bags._foreign import ForeignFile
 from dhve_store.bags._mcap_reader import McapFile, is_ours
 from dhve_store.bags._metadata import METADATA_FILE, ROOT_KEY
-from dhve_store.bags.blocks import Block, Topic
 
 _STORAGE = {".mcap": "mcap", ".db3": "sqlite3"}
 _BATCH_BYTES = 2**22

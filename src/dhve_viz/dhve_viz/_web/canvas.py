@@ -10,10 +10,10 @@ import viser
 from dhve_physics.geometry import Geometry
 from dhve_physics.materials import BumpSpec
 from dhve_physics.scene import BodySpec
+from dhve_viz._page import Page
+from dhve_viz._scenery import BODIES, Scenery
 from dhve_viz._web import stage
 from dhve_viz._web.solids import bump_glb, unit_solid
-from dhve_viz.page import Page
-from dhve_viz.scenery import BODIES, Scenery
 from dhve_viz.shapes import Colour, Key, Kind, Shape, Vector, wxyz
 
 _SOLIDS = (Kind.BOX, Kind.SPHERE, Kind.CYLINDER, Kind.ARROW, Kind.MESH)

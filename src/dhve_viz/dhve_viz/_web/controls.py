@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from dhve_viz.page import Page
+from dhve_viz._page import Page
 from dhve_viz.panel import Control
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from dhve_viz._page import Page
 from dhve_viz._web.canvas import Canvas
-from dhve_viz.page import Page
 from dhve_viz.shapes import Vector
 
 # Seen from flatter than this, a pixel would be a great way across a level plane.

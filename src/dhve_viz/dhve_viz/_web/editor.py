@@ -12,8 +12,8 @@ from dhve_physics.materials import MaterialSpec
 from dhve_physics.scene import BodySpec, BoxShape, MeshShape, Scene, SphereShape
 from dhve_physics.scene_draft import Edit
 from dhve_physics.scene_parts import quaternion_of
+from dhve_viz._page import Page
 from dhve_viz._web.canvas import Canvas, rgb
-from dhve_viz.page import Page
 from dhve_viz.shapes import wxyz
 
 _Values = Callable[[Any], dict[str, Any]]

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from dhve_viz._page import HEADING, QUIET, Page, paragraph
+from dhve_viz._scenery import BODIES
 from dhve_viz._web.canvas import Canvas, rgb
 from dhve_viz._web.dragging import Drag
-from dhve_viz.page import HEADING, QUIET, Page, paragraph
 from dhve_viz.panel import Seat
-from dhve_viz.scenery import BODIES
 from dhve_viz.shapes import Key, Quaternion, Shape, Vector, user_colour, wxyz
 
 Send = Callable[[Seat, Vector, Quaternion, bool], None]

@@ -79,8 +79,8 @@ class ViewerNode(Node[ViewerParameters]):
     def start(self) -> None:
         given = self.parameters
         check_address(given.host, given.port, "viewer.host:=", "viewer.port:=")
+        from dhve_viz._page import Page
         from dhve_viz._web.session import Session
-        from dhve_viz.page import Page
 
         page = Page(
             given.host, given.port, "DHVE", shadows=given.shadows, compact=self._panel.blind

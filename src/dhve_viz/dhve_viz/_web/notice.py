@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dhve_physics.scene_draft import SceneDraft
-from dhve_viz.page import ALARM, HEADING, QUIET, Page, paragraph
+from dhve_viz._page import ALARM, HEADING, QUIET, Page, paragraph
 
 _PLACE = re.compile(r"(.+?), line (\d+): (.*)", re.DOTALL)
 _LINES_AROUND, _LONGEST_LINE = 2, 200

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from dhve_viz._page import Page, paragraph
 from dhve_viz._web.canvas import rgb
-from dhve_viz.page import Page, paragraph
 from dhve_viz.shapes import user_colour
 
 _WINDOW_S = 20.0

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
+from dhve_viz._page import ALARM, QUIET, Page, paragraph
 from dhve_viz._web.plots import Plot
-from dhve_viz.page import ALARM, QUIET, Page, paragraph
 
 _FORGET_S = 3.0
 _MOST_WARNINGS = 4

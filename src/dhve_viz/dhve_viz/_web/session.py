@@ -7,12 +7,12 @@ from dhve_core.errors import InputError
 from dhve_physics.scene_document import SceneDocument
 from dhve_runtime.node import SideChannel
 from dhve_viz import _ros, topics
+from dhve_viz._page import HEADING, QUIET, Page, paragraph
+from dhve_viz._scenery import Scenery
 from dhve_viz._web.controls import Controls
 from dhve_viz._web.hands import Hands, Send
 from dhve_viz._web.readings import Readings
-from dhve_viz.page import HEADING, QUIET, Page, paragraph
 from dhve_viz.panel import Panel
-from dhve_viz.scenery import Scenery
 from dhve_viz.shapes import Key, Shape
 
 _PANEL_PERIOD_S = 0.25

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dhve_viz.page import Page
+from dhve_viz._page import Page
 
 _TOWARDS_EYE = np.array([0.07, -0.865, 0.497])
 # Narrow, so that a cube does not hide the users at its sides.

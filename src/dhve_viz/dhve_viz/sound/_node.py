@@ -14,7 +14,7 @@ from dhve_physics.scene_document import SceneDocument
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_viz import topics
-from dhve_viz.scenery import Scenery
+from dhve_viz._scenery import Scenery
 from dhve_viz.sound._mixer import Mixer
 from dhve_viz.sound._outputs import SoundCard, WavFile, check_file
 from dhve_viz.sound._samples import Library

@@ -1,0 +1,138 @@
+"""Peers with a copy of the scene each and no server: `coupling` and `peer_to_peer`."""
+
+from dhve_bringup._topologies import hosts, parts
+from dhve_bringup.arguments import (
+    Arguments,
+    DeviceArguments,
+    InterpolationArguments,
+    NetworkArguments,
+    SceneArguments,
+    TraceArguments,
+)
+from dhve_bringup.plans import Topology
+from dhve_core.errors import InputError
+from dhve_coupling.messages import MOST_PEERS, START_TOPIC, PeerState, peer_topic
+from dhve_physics.scene import Scene
+from dhve_runtime.graph import NodeSpec, ProcessSpec
+from dhve_runtime.parameters import parameter
+
+
+class CouplingArguments(Arguments):
+    """How peers keep their copies together."""
+
+    scheme: str | None = parameter(None, "best, 1, 2, 3, feedforward, passive, or a plug-in")
+    gains: str | None = parameter(None, "Changes to the scheme's gains: stiffness=2000,damping=300")
+    packet_rate: float | None = parameter(None, "Messages a second from each peer", ge=1.0, le=1e5)
+
+
+class PeerArguments(
+    hosts.HostArguments,
+    InterpolationArguments,
+    CouplingArguments,
+    NetworkArguments,
+    TraceArguments,
+    DeviceArguments,
+    SceneArguments,
+):
+    """All that the two topologies take."""
+
+    users: int | None = parameter(
+        None,
+        "Number of peers; as many as the devices or the scene has if unset",
+        ge=2,
+        le=MOST_PEERS,
+    )
+
+
+def _heard_by(listener: int, speaker: int) -> str:
+    return f"/user{listener}/from_user{speaker}"
+
+
+def _emulator(arguments: PeerArguments, listener: int, speaker: int) -> NodeSpec:
+    """A profile's `down` half leads away from the lower number, as it does from a server."""
+    parameters = {
+        "ros_type": PeerState.ROS_TYPE,
+        "direction": "down" if speaker < listener else "up",
+        **arguments.given(NetworkArguments),
+    }
+    remappings = {"in": peer_topic(speaker), "out": _heard_by(listener, speaker)}
+    return NodeSpec("emulator", "emulator", _heard_by(listener, speaker), parameters, remappings)
+
+
+def _waits(driver: NodeSpec, scene: Scene, user: int) -> bool:
+    return driver.parameters["device"] == "sim" and "follow" in (scene.user(user).hand or {})
+
+
+def _site(
+    arguments: PeerArguments, scene: Scene, shared: dict[str, object], user: int, users: int
+) -> ProcessSpec:
+    name = f"/user{user}"
+    driver = parts.driver_node(arguments, scene, user, users)
+    # On one machine the peers would otherwise all write the one scene topic.
+    own_scene = {"/dhve/scene": f"{name}/scene"} if user > 1 else {}
+    links = {peer_topic(n): _heard_by(user, n) for n in range(1, users + 1) if n != user}
+    peer = {**shared, "user": user, "wait_for_start": _waits(driver, scene, user)}
+    nodes = [
+        driver,
+        NodeSpec("peer", "peer", name, peer, links | own_scene),
+        NodeSpec("renderer", "renderer", name, {"user": user}, own_scene),
+    ]
+    # Sites take turns in the first half of the period, and the network follows.
+    phase = {"phase": 0.5 * (user - 1) / users}
+    return ProcessSpec(
+        f"site{user}", nodes, arguments.rate_hz, required=False, host=f"site{user}", executor=phase
+    )
+
+
+def _one_host(
+    arguments: PeerArguments, scene: Scene, shared: dict[str, object], user: int, users: int
+) -> ProcessSpec:
+    """Return this user's site alone. An emulated network adds to the real one."""
+    name, numbers = f"/user{user}", range(1, users + 1)
+    others = [n for n in numbers if n != user and arguments.given(NetworkArguments)]
+    links = {peer_topic(n): _heard_by(user, n) for n in others}
+    driver = parts.driver_node(arguments, scene, user, users)
+    peer = {**shared, "user": user, "wait_for_start": _waits(driver, scene, user)}
+    common = {key: shared[key] for key in shared.keys() & {"scene", "mesh", "mesh_units", "users"}}
+    nodes = [
+        driver,
+        *(_emulator(arguments, user, n) for n in others),
+        NodeSpec("peer", "peer", name, peer, links),
+        NodeSpec("renderer", "renderer", name, {"user": user}),
+        NodeSpec("peer_watch", "peer_watch", name, {**common, "user": user}, links),
+        NodeSpec("partners", "partners", name, {"user": user, "announce": True}),
+    ]
+    link = hosts.peer_link(arguments, users, [START_TOPIC, *map(peer_topic, numbers)])
+    return ProcessSpec(f"site{user}", nodes, arguments.rate_hz, host=f"site{user}", link=link)
+
+
+def _processes(arguments: PeerArguments, scene_name: str, scheme: str) -> list[ProcessSpec]:
+    scene = parts.scene_of(arguments, scene_name)
+    wanted = hosts.count_peers(arguments, arguments.users)
+    users = max(2, parts.count_users(wanted, arguments, scene))
+    if users > MOST_PEERS:
+        raise InputError(f"{users} users, but at most {MOST_PEERS} peers; use client_server")
+    common = {**parts.scene_parameters(arguments, scene_name), "users": users}
+    shared = {**common, "scheme": scheme, **arguments.given(CouplingArguments)}
+    shared |= arguments.given(InterpolationArguments)
+    if arguments.user:
+        return [_one_host(arguments, scene, shared, arguments.user, users)]
+    numbers = range(1, users + 1)
+    network = [_emulator(arguments, to, by) for to in numbers for by in numbers if to != by]
+    network.append(NodeSpec("coherency_meter", "coherency_meter", "/dhve", common))
+    return [
+        *(_site(arguments, scene, shared, user, users) for user in numbers),
+        ProcessSpec("network", network, arguments.rate_hz, executor={"phase": 0.5}),
+    ]
+
+
+COUPLING = Topology(
+    "Peers whose copies a coupling scheme keeps together",
+    PeerArguments,
+    lambda arguments: _processes(arguments, "tracking", "best"),
+)
+PEER_TO_PEER = Topology(
+    "Peers that each run all the physics and exchange device states",
+    PeerArguments,
+    lambda arguments: _processes(arguments, parts.DEFAULT_SCENE, "distributed"),
+)

@@ -1,0 +1,36 @@
+"""The server alone, for sites on other machines."""
+
+from dhve_bringup._topologies import parts
+from dhve_bringup._topologies.hosts import LinkArguments, host_list
+from dhve_bringup.arguments import SceneArguments, TrafficArguments, UsersArgument
+from dhve_bringup.plans import Topology
+from dhve_runtime.graph import NodeSpec, ProcessSpec
+from dhve_runtime.hosts import Link
+from dhve_runtime.parameters import parameter
+
+_FEWEST_SLOTS = 2
+
+
+class _Arguments(LinkArguments, TrafficArguments, UsersArgument, SceneArguments):
+    peers: str = parameter("", "The sites' hosts, with commas: only they are heard")
+
+
+def _processes(arguments: _Arguments) -> list[ProcessSpec]:
+    scene = parts.scene_of(arguments)
+    sites, listen = host_list("peers", arguments.peers), host_list("listen", arguments.listen)
+    users = arguments.users or max(len(scene.users), len(sites), _FEWEST_SLOTS)
+    traffic = {"users": users, "link_summary": True, **arguments.given(TrafficArguments)}
+    nodes = [
+        NodeSpec(
+            "physics", "physics", "/dhve", {**parts.scene_parameters(arguments), "users": users}
+        ),
+        NodeSpec("filter", "filter", "/dhve", traffic),
+        NodeSpec("presence", "presence", "/dhve", {"users": users}),
+        parts.monitor_node(scene, 0),
+    ]
+    topics = [topic for user in range(1, users + 1) for topic in parts.link_topics(user)]
+    link = Link([parts.SCENE_TOPIC, *topics], arguments.port, callers=sites, listen=listen)
+    return [ProcessSpec("server", nodes, arguments.rate_hz, host="server", link=link)]
+
+
+TOPOLOGY = Topology("The physics server, for sites on other machines", _Arguments, _processes)

@@ -1,0 +1,66 @@
+"""Check this machine's set-up, and say how to mend it.
+
+It looks at the OpenHaptics library, the device's permissions and calibration, real-time priority
+and DDS. It gives no force unless asked to.
+
+With HOST it checks the link to that machine instead, both ways. HOST must be running a server, a
+peer, or 'dhve doctor' with this machine's address.
+"""
+
+import dataclasses
+import sys
+from typing import Annotated
+
+import typer
+
+from dhve_bringup.doctor import local_checks
+from dhve_bringup.link_check import link_checks
+from dhve_cli._options import JsonFile
+from dhve_cli._output import report
+from dhve_core.errors import InputError, RunError
+from dhve_runtime.hosts import LINK_PORT
+
+DeviceName = Annotated[str, typer.Option(metavar="NAME", help="The OpenHaptics device to open.")]
+FirstForce = Annotated[
+    bool, typer.Option("--first-force", help="Then lift the stylus once, with 0.4 N.")
+]
+User = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=256, help="Use this user's port; 0 is the server's."),
+]
+Port = Annotated[int, typer.Option(min=1024, max=65279, help="The link's first port, as port:=.")]
+Wait = Annotated[float, typer.Option(metavar="SECONDS", min=0, help="How long to wait for HOST.")]
+
+
+def _holds_the_stylus() -> bool:
+    print("Hold the stylus lightly in mid-air, then press Enter. Ctrl-C stops.", file=sys.stderr)
+    return sys.stdin.readline() == "\n"
+
+
+def command(
+    host: Annotated[str | None, typer.Argument(metavar="[HOST]")] = None,
+    device_name: DeviceName = "",
+    first_force: FirstForce = False,
+    user: User = None,
+    port: Port = LINK_PORT,
+    wait: Wait = 20.0,
+    json: JsonFile = None,
+) -> None:
+    figures = {}
+    if host is None:
+        checks = local_checks(device_name, _holds_the_stylus if first_force else None)
+    elif first_force or device_name:
+        raise InputError(
+            "HOST checks the link alone; check the device with a 'dhve doctor' of its own"
+        )
+    else:
+        checks, figures["path"] = link_checks(host, wait, port, user)
+    if json:
+        report({"checks": [dataclasses.asdict(check) for check in checks], **figures}, json)
+    else:
+        for check in checks:
+            print(f"{check.verdict:<8} {check.name:<12} {check.finding}")
+            if check.mend:
+                print(f"{'':<21} {check.mend}")
+    if problems := [check.name for check in checks if check.verdict == "problem"]:
+        raise RunError(f"to be mended: {', '.join(problems)}")

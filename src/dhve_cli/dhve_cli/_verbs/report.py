@@ -1,0 +1,34 @@
+"""Make one HTML page of plots and figures from a bag, or compare several.
+
+Bags from the hosts of one run are merged on their estimated clock offsets.
+"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dhve_cli._options import JsonFile
+from dhve_cli._output import report
+from dhve_core.errors import InputError
+from dhve_lab.reports import write_report
+from dhve_store.bags.reading import Bag
+
+
+def command(
+    bags: Annotated[list[str], typer.Argument(metavar="BAG...")],
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="FILE", help="BAG.html, beside the bag, if left out."),
+    ] = None,
+    merge: Annotated[bool, typer.Option(help="Join the bags of one run's hosts.")] = True,
+    json: JsonFile = None,
+) -> None:
+    opened = [Bag(bag) for bag in bags]
+    name = opened[0].name + (f"_and_{len(opened) - 1}_more" if len(opened) > 1 else "")
+    file = (out or opened[0].path.resolve().with_name(f"{name}.html")).expanduser()
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out is {file}; name a file that ends in .html")
+    runs = write_report(opened, file, merge=merge)
+    figures = {"runs": runs} if len(runs) > 1 else next(iter(runs.values()))
+    report({**figures, "report": str(file)}, json)

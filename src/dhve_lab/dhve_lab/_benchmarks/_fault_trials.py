@@ -1,0 +1,132 @@
+"""Run a system through a schedule of faults, and measure what its simulated hands were given."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dhve_bringup.plans import make_plan
+from dhve_bringup.simulating import start_simulator
+from dhve_core.messages.standard import WrenchStamped
+from dhve_core.messages.world import BodyStates
+from dhve_lab._benchmarks._fault_schedules import Fault, random_faults
+from dhve_runtime.simulator import Simulator
+from dhve_runtime.taps import Tap
+
+SYSTEMS: list[tuple[str, dict[str, Any]]] = [
+    ("client_server", {"scene": "shared_cube"}),
+    ("client_server", {"scene": "shared_cube", "traffic": "dead_reckoning"}),
+    ("client_server", {"scene": "peg_in_hole", "traffic": "dead_reckoning"}),
+    ("coupling", {"scene": "shared_cube"}),
+    ("peer_to_peer", {"scene": "shared_cube"}),
+]
+_NETWORKS = ("local", "ubc", "ncsu")
+_SETTLING_S, _WATCHED_S = 1.0, 0.3
+_JOLT_TICKS = 10
+# A copy may trail the others by the network's delay and one correction.
+_TRAIL_TICKS = 250
+_TICK_NS = 1_000_000
+_PEAK_FORCE_N = 3.3
+# What meeting a 500 N/m wall at 0.2 m/s gives.
+_JOLT_N = 1.0
+# What the perceptual rule lets a 200 N/m contact stray at the peak force, and a millimetre more.
+_AGREEMENT_MM = 5.2
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The worst that any user met."""
+
+    seed: int
+    system: str
+    faults: list[Fault]
+    force_max_n: float
+    non_finite: int
+    """Messages that held a NaN or an infinity."""
+    jolt_n: float
+    """The largest change of force within 10 ms, other than towards zero."""
+    disagreement_mm: float
+    """From a copy of a body to the reference's recent path, 1 s after the last fault."""
+    forces: list[np.ndarray]
+
+    def complaints(self) -> list[str]:
+        """Return the promises that were broken, each with what it takes to repeat it."""
+        checks = {
+            f"a force of {self.force_max_n:.2f} N": self.force_max_n <= _PEAK_FORCE_N + 1e-9,
+            f"{self.non_finite} messages were not finite": self.non_finite == 0,
+            f"a jolt of {self.jolt_n:.2f} N": self.jolt_n <= _JOLT_N,
+            f"copies {self.disagreement_mm:.1f} mm apart": self.disagreement_mm <= _AGREEMENT_MM,
+        }
+        story = "; ".join(map(str, self.faults))
+        return [f"{what} in {self.system}: {story}" for what, held in checks.items() if not held]
+
+
+def _jolt(stamps: np.ndarray, force: np.ndarray) -> float:
+    """A restarted or continued driver's force is measured from zero, as its motors were off."""
+    pieces = np.split(force, np.flatnonzero(np.diff(stamps) > 50 * _TICK_NS) + 1)
+    padded = np.vstack([part for piece in pieces for part in (np.zeros((_JOLT_TICKS, 3)), piece)])
+    before, after = padded[:-_JOLT_TICKS], padded[_JOLT_TICKS:]
+    kept = np.sum(before * after, axis=1) / np.maximum(np.sum(before**2, axis=1), 1e-12)
+    return float(np.linalg.norm(after - before * kept.clip(0, 1)[:, None], axis=1).max())
+
+
+def _paths(tap: Tap[BodyStates]) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+    """Return each body's ticks and positions."""
+    stamps, batches = tap.drain()
+    rows: dict[int, list[tuple[float, ...]]] = {}
+    for stamp, batch in zip(stamps.array // _TICK_NS, batches, strict=True):
+        for state in batch.bodies:
+            at = state.position
+            rows.setdefault(state.body, []).append((stamp, at.x, at.y, at.z))
+    return {body: (np.array(row)[:, 0], np.array(row)[:, 1:]) for body, row in rows.items()}
+
+
+def _disagreement(reference: Tap[BodyStates], copies: list[Tap[BodyStates]]) -> float:
+    truth, worst = _paths(reference), 0.0
+    for paths in map(_paths, copies):
+        if paths.keys() != truth.keys() or not truth:
+            return np.inf
+        for body, (ticks, positions) in paths.items():
+            true_ticks, true_positions = truth[body]
+            for tick, position in list(zip(ticks, positions, strict=True))[_TRAIL_TICKS::25]:
+                near = true_positions[np.abs(true_ticks - tick) <= _TRAIL_TICKS]
+                worst = max(worst, np.linalg.norm(near - position, axis=1).min(initial=np.inf))
+    return float(worst)
+
+
+def _non_finite(simulator: Simulator) -> int:
+    stages = [stage for node in simulator.nodes.values() for stage in node.stages]
+    return sum(port.counts.non_finite for stage in stages for port in stage.inputs)
+
+
+def run_trial(seed: int) -> Trial:
+    """Run the system, network and faults that a seed picks."""
+    topology, arguments = SYSTEMS[seed % len(SYSTEMS)]
+    arguments = {**arguments, "network": _NETWORKS[seed % len(_NETWORKS)], "seed": seed}
+    plan = make_plan(topology, arguments)
+    faults = random_faults(seed, plan.processes)
+    steps = [(f.start_s, f.begin) for f in faults] + [(f.end_s, f.end) for f in faults]
+    with start_simulator(plan) as simulator:
+        users = [name.removesuffix("/driver") for name in simulator.nodes if "/driver" in name]
+        motors = [simulator.tap(f"{user}/measured_cf", WrenchStamped, 8000) for user in users]
+        non_finite = 0
+        for time, act in sorted(steps, key=lambda step: step[0]):
+            simulator.run(max(time - simulator.time, 0))
+            non_finite = max(non_finite, _non_finite(simulator))  # A restart forgets its count.
+            act(simulator)
+        simulator.run(_SETTLING_S - _TRAIL_TICKS / 1000)
+        topics = ["/dhve/world"] * (topology == "client_server") + [f"{u}/shown" for u in users]
+        reference, *copies = [simulator.tap(topic, BodyStates, 2000) for topic in topics]
+        simulator.run(_WATCHED_S + _TRAIL_TICKS / 1000)
+        non_finite = max(non_finite, _non_finite(simulator))
+    given = [(stamps.array, w.array["wrench"]["force"]) for stamps, w in map(Tap.drain, motors)]
+    return Trial(
+        seed=seed,
+        system=" ".join([topology, *(f"{name}:={value}" for name, value in arguments.items())]),
+        faults=faults,
+        force_max_n=max(float(np.linalg.norm(force, axis=1).max()) for _, force in given),
+        non_finite=non_finite,
+        jolt_n=max(_jolt(*each) for each in given),
+        disagreement_mm=1e3 * _disagreement(reference, copies),
+        forces=[force for _, force in given],
+    )

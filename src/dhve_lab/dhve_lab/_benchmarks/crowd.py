@@ -1,0 +1,86 @@
+"""Up to 8 live users on this machine, and what their costs imply for a server with 100 sites."""
+
+import dataclasses
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dhve_bringup.plans import Plan, make_plan
+from dhve_bringup.running import run_plan
+from dhve_bringup.simulating import start_simulator
+from dhve_lab._benchmarks._crowds import write_crowd
+from dhve_netem.conditions import Conditions
+
+_SITES = 100
+_LINKS = {"reports": "uplink", "updates": "downlink", "cursors": "presence_link"}
+
+
+def _plan(folder: Path, users: int) -> Plan:
+    scene = write_crowd(folder, users, users)
+    return make_plan("client_server", {"scene": scene, "network": "ncsu"})
+
+
+def _live(plan: Plan, seconds: float) -> dict[str, float]:
+    summary = run_plan(plan, seconds)
+    loops = summary["loops"]
+    return {
+        "slowest_hz": min(loop["rate_hz"] for loop in loops.values()),
+        "skipped_ticks": sum(loop["skipped_ticks"] for loop in loops.values()),
+        "period_error_p99_us": max(loop["period_error_us"]["p99"] for loop in loops.values()),
+        "cpu_cores": sum(loop["cpu_share"] for loop in loops.values()),
+        "site_cpu_share": loops["site1"]["cpu_share"],
+        "server_cpu_share": loops["server"]["cpu_share"],
+        "least_contact_share": min(user["contact_share"] for user in summary["users"].values()),
+    }
+
+
+def _as_between_hosts(plan: Plan) -> Plan:
+    """Drop the monitor, which reads every site's shown bodies and so exists only on one machine."""
+    processes = [
+        dataclasses.replace(each, nodes=[node for node in each.nodes if node.kind != "monitor"])
+        for each in plan.processes
+    ]
+    return dataclasses.replace(plan, processes=processes)
+
+
+def _traffic(plan: Plan, seconds: float) -> dict[str, dict[str, float]]:
+    """Return what crosses the server's interface, in simulated time."""
+    with start_simulator(plan) as simulator:
+        simulator.run(seconds)
+    traffic = {}
+    for kind, emulator in _LINKS.items():
+        links = [node for name, node in simulator.nodes.items() if name.endswith(f"/{emulator}")]
+        packets = sum(link.diagnostics()["sent"] for link in links)
+        size = sum(link.diagnostics()["sent_bytes"] for link in links)
+        size += packets * Conditions().overhead_bytes
+        traffic[kind] = {"packets_per_s": packets / seconds, "mbit_per_s": 8e-6 * size / seconds}
+    return traffic
+
+
+def _capacity(folder: Path, counts: tuple[int, ...], seconds: float) -> dict[str, Any]:
+    plans = [_as_between_hosts(_plan(folder, users)) for users in counts]
+    shares = [_live(plan, seconds)["server_cpu_share"] for plan in plans]
+    per_site, base = map(float, np.polyfit(counts, shares, 1))
+    return {
+        "server_cpu_share": {"base": base, "per_site": per_site},
+        f"server_cpu_share_at_{_SITES}": base + _SITES * per_site,
+        "sites_at_70_percent_of_a_core": (0.7 - base) / per_site,
+        f"traffic_at_{_SITES}": _traffic(_as_between_hosts(_plan(folder, _SITES)), seconds),
+    }
+
+
+def run(quick: bool) -> dict[str, Any]:
+    """Each user pushes a cube of their own to and fro, over an emulated 74 ms link."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    seconds = 2.0 if quick else 10.0
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        return {
+            "live_users": {
+                n: _live(_plan(folder, n), seconds) for n in ((2,) if quick else (2, 4, 8))
+            },
+            "capacity": _capacity(folder, (2, 4) if quick else (2, 4, 6, 8), seconds),
+        }

@@ -1,0 +1,27 @@
+"""Forces and agreement through 1,000 seeded schedules of faults, with simulated hands."""
+
+from functools import partial
+from typing import Any
+
+from dhve_lab._benchmarks._fault_trials import SYSTEMS, run_trial
+from dhve_lab._workers import count_workers, in_parallel
+
+_MEASURES = ("force_max_n", "non_finite", "jolt_n", "disagreement_mm")
+
+
+def _judged(seed: int) -> tuple[dict[str, float], list[str]]:
+    trial = run_trial(seed)
+    return {name: getattr(trial, name) for name in _MEASURES}, trial.complaints()
+
+
+def run(quick: bool) -> dict[str, Any]:
+    """Return each system's worst figures, and every schedule that broke a promise."""
+    schedules = 2 * len(SYSTEMS) if quick else 1000
+    names = [" ".join([topology, *given.values()]) for topology, given in SYSTEMS]
+    worst = {name: dict.fromkeys(_MEASURES, 0.0) for name in names}
+    complaints = []
+    works = ((names[seed % len(names)], partial(_judged, seed)) for seed in range(schedules))
+    for name, (figures, found) in in_parallel(works, count_workers(None)):
+        worst[name] = {key: max(figure, figures[key]) for key, figure in worst[name].items()}
+        complaints += found
+    return {"schedules": schedules, "worst": worst, "broken_promises": sorted(complaints)}
