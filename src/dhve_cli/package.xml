@@ -7,8 +7,16 @@
   <license>Apache-2.0</license>
 
   <exec_depend>dhve_bringup</exec_depend>
+  <exec_depend>dhve_core</exec_depend>
   <exec_depend>dhve_lab</exec_depend>
+  <exec_depend>dhve_netem</exec_depend>
+  <exec_depend>dhve_physics</exec_depend>
+  <exec_depend>dhve_runtime</exec_depend>
+  <exec_depend>dhve_store</exec_depend>
+  <exec_depend>dhve_viz</exec_depend>
   <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-typer</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

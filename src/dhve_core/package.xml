@@ -6,10 +6,13 @@
   <maintainer email="maintainers@users.noreply.dhve.example">Dhve maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>dhve_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -11,7 +11,6 @@
   <exec_depend>dhve_msgs</exec_depend>
   <exec_depend>dhve_physics</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
 

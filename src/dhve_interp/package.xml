@@ -7,10 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>dhve_core</exec_depend>
-  <exec_depend>dhve_msgs</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
-  <exec_depend>python3-numpy</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

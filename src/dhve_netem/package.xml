@@ -9,8 +9,8 @@
   <exec_depend>dhve_core</exec_depend>
   <exec_depend>dhve_msgs</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <export>

@@ -7,13 +7,15 @@
   <license>Apache-2.0</license>
 
   <exec_depend>dhve_core</exec_depend>
-  <exec_depend>dhve_msgs</exec_depend>
   <exec_depend>dhve_haptic_driver</exec_depend>
   <exec_depend>dhve_interp</exec_depend>
+  <exec_depend>dhve_msgs</exec_depend>
   <exec_depend>dhve_physics</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -6,14 +6,17 @@
   <maintainer email="maintainers@users.noreply.dhve.example">Dhve maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>dhve_core</exec_depend>
   <exec_depend>dhve_haptic_driver</exec_depend>
   <exec_depend>dhve_msgs</exec_depend>
-  <exec_depend>dhve_haptic_driver</exec_depend>
   <exec_depend>dhve_physics</exec_depend>
   <exec_depend>dhve_render</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
-  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_msgs</exec_depend>
