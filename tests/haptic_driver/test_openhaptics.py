@@ -107,6 +107,15 @@ def test_units_axes_limits_and_the_order_of_shutdown(hd):
     assert hd.log.value == b"IASTUD"
 
 
+def test_a_scheduler_that_does_not_start_is_named_and_tried_again(hd, monkeypatch):
+    monkeypatch.setattr("dhve_haptic_driver.devices.openhaptics._FIRST_FRAME_WAIT_S", 0.01)
+    hd.no_timer.value = 1
+    with running(hd) as live:
+        live.until(lambda: "HD_TIMER_ERROR" in str(live.driver.warnings()))
+        hd.no_timer.value = 0
+        live.reaches("ENABLED")
+
+
 def test_a_frame_carries_the_force_for_its_own_position_while_python_holds_the_gil(hd):
     with running(hd) as live:
         live.commander.state.wall, live.device.drift = 100.0, -1e-4

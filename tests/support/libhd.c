@@ -10,7 +10,7 @@
 enum { DEVICES = 3, STACK = 32, HISTORY = 1 << 16 };
 enum { INVALID_ENUM = 0x100, INVALID_OPERATION = 0x102, BAD_HANDLE = 0x104, EXCEEDED_FORCE = 0x201,
        ALREADY_INITIATED = 0x301, COMM_ERROR = 0x302, COMM_CONFIG_ERROR = 0x303,
-       ILLEGAL_BEGIN = 0x400, ILLEGAL_END = 0x401, FRAME_ERROR = 0x402 };
+       TIMER_ERROR = 0x304, ILLEGAL_BEGIN = 0x400, ILLEGAL_END = 0x401, FRAME_ERROR = 0x402 };
 enum { CALIBRATED = 0x5000, NEEDS_UPDATE, NEEDS_MANUAL_INPUT };
 enum { ENCODER_RESET = 1, AUTO = 2, INKWELL = 4 };
 
@@ -28,7 +28,7 @@ typedef struct {
 Device standin_devices[DEVICES];
 double standin_history[HISTORY][2]; /* of device 0: each frame's position and force along z */
 char standin_log[4096];             /* one letter for each call that shapes the life cycle */
-volatile int standin_stalled, standin_misuse;
+volatile int standin_stalled, standin_misuse, standin_no_timer;
 
 static const char *NAMES[DEVICES] = {"Default Device", "Left", "Right"};
 static const double MAX_FORCE = 3.0;
@@ -56,7 +56,7 @@ static Device *device(void) { return &standin_devices[current]; }
 __attribute__((constructor)) void standin_reset(void) {
     const char *calibration = getenv("STANDIN_CALIBRATION");
     memset(standin_log, 0, sizeof standin_log);
-    standin_stalled = standin_misuse = error_count = 0;
+    standin_stalled = standin_misuse = standin_no_timer = error_count = 0;
     for (int i = 0; i < DEVICES; i++) {
         standin_devices[i] = (Device){.style = INKWELL | ENCODER_RESET};
         standin_devices[i].calibration = calibration ? strtol(calibration, 0, 0) : CALIBRATED;
@@ -199,7 +199,8 @@ static void *serve(void *unused) {
 
 void hdStartScheduler(void) {
     note('S');
-    if (atomic_exchange(&running, 1)) fail(INVALID_OPERATION);
+    if (standin_no_timer) fail(TIMER_ERROR);
+    else if (atomic_exchange(&running, 1)) fail(INVALID_OPERATION);
     else pthread_create(&thread, NULL, serve, NULL);
 }
 

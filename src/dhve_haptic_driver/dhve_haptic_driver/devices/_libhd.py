@@ -35,11 +35,11 @@ ERRORS = {
     0x0202: ("HD_EXCEEDED_MAX_FORCE_IMPULSE", "lower max_force_rate"),
     0x0203: ("HD_EXCEEDED_MAX_VELOCITY", "keep hold of the stylus, and move it more slowly"),
     0x0204: ("HD_FORCE_ERROR", _GENTLER),
-    0x0300: ("HD_DEVICE_FAULT", _CABLES),
+    0x0300: ("HD_DEVICE_FAULT", "check device_name, and its cables and power"),
     0x0301: ("HD_DEVICE_ALREADY_INITIATED", "give each driver a device_name of its own"),
     0x0302: ("HD_COMM_ERROR", _CABLES),
     0x0303: ("HD_COMM_CONFIG_ERROR", "check device_name, and set the device up with its tool"),
-    0x0304: ("HD_TIMER_ERROR", "close what keeps the machine busy"),
+    0x0304: ("HD_TIMER_ERROR", "close what else uses the device or keeps the machine busy"),
     0x0400: ("HD_ILLEGAL_BEGIN", _BUG),
     0x0401: ("HD_ILLEGAL_END", _BUG),
     0x0402: ("HD_FRAME_ERROR", _BUG),
@@ -163,6 +163,10 @@ class Scheduler:
         for channel in self._channels:
             channel.power_motors = True
         self.hd.start_scheduler()
+        # A scheduler that did not start runs no frame that could find its error.
+        if code := self.first_error():
+            for channel in self._channels:
+                channel.error = channel.error or code
 
     def _stop(self) -> None:
         if self._scheduled is None:
