@@ -1,8 +1,12 @@
+import dataclasses
+import inspect
 import math
+import socket
 import threading
 import time
 
 import pytest
+import rclpy.subscription
 from geometry_msgs.msg import PoseStamped
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.serialization import serialize_message
@@ -14,6 +18,7 @@ from dhve_core.jit import jit
 from dhve_core.messages import standard
 from dhve_core.records import Record, Table
 from dhve_runtime.graph import NodeSpec, ProcessSpec
+from dhve_runtime.hosts import Link
 from dhve_runtime.live import Executor, _transport, stream_qos
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters
@@ -64,10 +69,14 @@ def run_to_the_end(executor, seconds, start_ns=0):
     return executor.summary()
 
 
-@pytest.mark.parametrize("direct", [True, False], ids=["rcl", "rclpy"])
-def test_a_message_reaches_the_next_node_within_its_tick(domain, direct, monkeypatch, caplog):
-    if not direct:
+@pytest.fixture(params=["rcl", "rclpy"])
+def direct(request, monkeypatch):
+    if request.param == "rclpy":
         monkeypatch.setattr(_transport, "function_address", lambda library, _: library.no_such_call)
+    return request.param == "rcl"
+
+
+def test_a_message_reaches_the_next_node_within_its_tick(domain, direct, caplog):
     with Executor(process(WALKER, RELAY)) as executor:
         summary = run_to_the_end(executor, 0.3)
     assert summary["relay"] == {"relayed": 300, "story_bytes": 256_000}
@@ -142,13 +151,28 @@ def test_bad_messages_are_dropped_and_counted_in_diagnostics(ros):
     assert "period_error_us.p99" in diagnostics["/dhve/test/executor"]
 
 
-def test_an_exclusive_port_obeys_one_writer(domain):
+def test_a_link_topic_is_repeated_for_local_observers(ros, direct):
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as spare:
+        spare.bind(("127.0.0.1", 0))
+        link = Link(["/pose"], spare.getsockname()[1], listen=["127.0.0.1"])
+    poses = ros.collect("/pose", PoseStamped)
+    with Executor(dataclasses.replace(process(WALKER), link=link)) as executor:
+        executor.open()
+        executor.start()
+        ros.until(lambda: len(poses) > 1)
+    assert poses[-1].pose.position.x > poses[0].pose.position.x
+
+
+def test_an_exclusive_port_obeys_one_writer(domain, direct):
     rival = NodeSpec(WALKER.kind, "rival", parameters={"speed": 0.0})
     with Executor(process(WALKER, rival, SINK)) as executor:
         run_to_the_end(executor, 0.05)
         sink = executor.nodes[2]
-    assert len(sink.state.seen) == sink.stages[0].inputs[0].counts.other_writer == 50
-    assert len({x == 0 for x in sink.state.seen}) == 1
+    # Where rclpy does not name the writer, neither is obeyed.
+    obeyed = direct or "publisher_gid" in inspect.getsource(rclpy.subscription)
+    assert len(sink.state.seen) == 50 * obeyed
+    assert sink.stages[0].inputs[0].counts.other_writer == 100 - 50 * obeyed
+    assert len({x == 0 for x in sink.state.seen}) == obeyed
 
 
 def test_a_failing_step_ends_the_loop_and_closes_the_nodes(domain):

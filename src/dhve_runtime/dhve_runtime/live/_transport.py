@@ -97,7 +97,9 @@ class Transport:
 
     def mirror(self, ros_node: Any, port: Port, wire: Wire) -> None:
         """Repeat a link port's messages on this host, where they can be watched and recorded."""
-        wire.mirror = _publisher(ros_node, port, reliable=False).handle.pointer
+        publisher = _publisher(ros_node, port, reliable=False)
+        wire.mirror = publisher.handle.pointer
+        self._endpoints[wire.mirror] = publisher
 
     def _attach(self, wire: Wire, endpoint: Any) -> None:
         wire.endpoint = endpoint.handle.pointer
@@ -108,15 +110,22 @@ class Transport:
         for _ in range(subscription.qos_profile.depth):
             if not (taken := subscription.handle.take_message(subscription.msg_type, True)):
                 return
-            if admits(wire, hash(repr(taken[1].get("publisher_gid")))):
-                data: Table[int] = Table(UInt8, len(taken[0]))
-                data.assign(taken[0])
+            message, info = taken
+            writer = info.get("publisher_gid")
+            # Jazzy's rclpy does not say who wrote, so among rivals nobody is obeyed.
+            if wire.exclusive and writer is None and subscription.get_publisher_count() > 1:
+                wire.counts.other_writer += 1
+            elif admits(wire, hash(repr(writer))):
+                data: Table[int] = Table(UInt8, len(message))
+                data.assign(message)
                 accept_bytes(wire, items_address(data), len(data))
+                if wire.mirror:
+                    self._endpoints[wire.mirror].publish(message)
 
     def _publish_raw(self, wire: Wire) -> None:
         outgoing = self._rcl.outgoing
         for index in range(record_at(TableHeader, wire.table).length):
             prepare(self._rcl, wire, index)
-            self._endpoints[wire.endpoint].publish(
-                ctypes.string_at(outgoing.buffer, outgoing.length)
-            )
+            message = ctypes.string_at(outgoing.buffer, outgoing.length)
+            for publisher in filter(None, (wire.endpoint, wire.mirror)):
+                self._endpoints[publisher].publish(message)
