@@ -23,7 +23,7 @@ _START_MARGIN_NS = 60_000_000
 _POLL_S = 0.25
 _DISCOVERY_LIMIT_S = 30.0
 _STOP_GRACE_S = 5.0
-_MOST_RESTARTS_A_MINUTE = 5
+MOST_RESTARTS_A_MINUTE = 5
 
 
 class _Child:
@@ -137,7 +137,7 @@ class _Supervisor:
     def _replace(self, child: _Child) -> None:
         cause, now = child.cause_of_death(), time.monotonic()
         child.restarts = [then for then in child.restarts if now - then < 60] + [now]
-        hopeless = not self.start_ns or len(child.restarts) > _MOST_RESTARTS_A_MINUTE
+        hopeless = not self.start_ns or len(child.restarts) > MOST_RESTARTS_A_MINUTE
         if child.orders.process.required or hopeless or self._time_is_up:
             raise cause
         _log.warning("%s; starting it again", cause)

@@ -12,6 +12,8 @@ from dhve_runtime.system import end_with_parent, stop_on
 
 PROCESS_VARIABLE = "DHVE_PROCESS"
 SEED_VARIABLE = "DHVE_SEED"
+REFUSED = 2
+"""The exit status for bad input."""
 _SIGNAL_POLL_S = 0.05
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -27,7 +29,7 @@ def _serve(process: ProcessSpec) -> int:
             executor.spin(0)
     except (InputError, RunError) as error:
         print(f"{process.name}: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
+        return REFUSED if isinstance(error, InputError) else 1
     finally:
         # Python drops its handlers while it exits, and a launcher may signal again just then.
         for number in _STOP_SIGNALS:
@@ -43,7 +45,7 @@ def main() -> int:
     kinds = sys.argv[1 : [*sys.argv, "--ros-args"].index("--ros-args")]
     if not kinds or kinds[0].startswith("-"):
         print("usage: dhve_executor KIND... [--ros-args ...]", file=sys.stderr)
-        return 2
+        return REFUSED
     nodes = [NodeSpec(kind, kind.rpartition(":")[2].lower()) for kind in kinds]
     return _serve(ProcessSpec(f"{nodes[0].name}_{os.getpid()}", nodes))
 
