@@ -28,7 +28,11 @@ def _check_writable(file: str | None) -> str | None:
 
 
 TopologyName = Annotated[
-    str, typer.Argument(metavar="TOPOLOGY", help="'dhve parameters' lists the topologies.")
+    str,
+    typer.Argument(
+        metavar="TOPOLOGY",
+        help="single, client_server, coupling, ...; 'dhve parameters' lists them all.",
+    ),
 ]
 Words = Annotated[
     list[str] | None,
@@ -49,6 +53,10 @@ JsonFile = Annotated[
         callback=_check_writable,
     ),
 ]
+Everything = Annotated[
+    bool, typer.Option("--all", help="Print every figure of the summary, as --json has them.")
+]
+BagPath = Annotated[str, typer.Argument(metavar="BAG", help="A folder from record:= or rosbag2.")]
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", help="Processes to use; one for each core if unset.")
 ]

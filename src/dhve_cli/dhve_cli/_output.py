@@ -60,13 +60,15 @@ def rendered(figures: Mapping[str, Any]) -> Group:
     return Group(*parts, grid)
 
 
-def report(figures: Mapping[str, Any], json_file: str | None) -> None:
-    """Print figures, and write them to a JSON file if one is named. `-` prints JSON alone."""
+def report(
+    figures: Mapping[str, Any], json_file: str | None, shown: Mapping[str, Any] | None = None
+) -> None:
+    """Print figures, or just `shown`, and write them to a JSON file. `-` prints JSON alone."""
     text = json.dumps(figures, indent=2, default=lambda figure: figure.tolist())
     if json_file == "-":
         print(text)
         return
-    Console().print(rendered(figures))
+    Console().print(rendered(figures if shown is None else shown))
     if json_file:
         try:
             Path(json_file).write_text(text + "\n", encoding="utf-8")

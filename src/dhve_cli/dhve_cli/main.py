@@ -8,6 +8,7 @@ import logging
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from dhve_core.errors import InputError, RunError, unknown_name
 
@@ -21,10 +22,18 @@ def _usage() -> str:
     for name, path in _VERBS.items():
         summary = ast.get_docstring(ast.parse(path.read_text(encoding="utf-8"))) or ""
         lines.append(f"  {name:<12}{summary.splitlines()[0]}")
-    return "\n".join([*lines, "", "'dhve VERB --help' says more."])
+    return "\n".join([*lines, "", "Begin with 'dhve demo'. 'dhve VERB --help' says more."])
 
 
-def _run_verb(name: str, words: list[str]) -> None:
+def _version() -> str:
+    from importlib import metadata
+
+    # The package is `dhve` under pip and `dhve_cli` under colcon.
+    package = metadata.entry_points(group="console_scripts")["dhve"].dist
+    return package.version if package else "unknown"
+
+
+def _command(name: str) -> Any:
     if name not in _VERBS:
         raise InputError(unknown_name("verb", name, _VERBS))
     import typer
@@ -33,7 +42,7 @@ def _run_verb(name: str, words: list[str]) -> None:
     if not (app := getattr(verb, "app", None)):
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         app.command(help=verb.__doc__)(verb.command)
-    typer.main.get_command(app).main(words, f"dhve {name}", help_option_names=["-h", "--help"])
+    return typer.main.get_command(app)
 
 
 def main() -> int:
@@ -49,8 +58,12 @@ def main() -> int:
     try:
         if not words or words[0] in ("-h", "--help"):
             print(_usage())
+        elif words[0] == "--version":
+            print(f"dhve {_version()}")
         else:
-            _run_verb(words[0], words[1:])
+            _command(words[0]).main(
+                words[1:], f"dhve {words[0]}", help_option_names=["-h", "--help"]
+            )
     except (InputError, RunError) as error:
         print(f"dhve: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -14,7 +14,9 @@ from dhve_core.plugins import load_plugin, plugin_names
 
 
 def command(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="A benchmark, or 'all'.")
+    ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Smaller workloads, as a check.")] = False,
     json: JsonFile = None,
 ) -> None:

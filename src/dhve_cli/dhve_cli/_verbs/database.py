@@ -13,10 +13,11 @@ File = Annotated[
     str, typer.Option("--database", metavar="FILE", help="Instead of $DHVE_DATABASE or your own.")
 ]
 Kind = Annotated[str, typer.Argument(help="users, materials, objects or environments.")]
+Name = Annotated[str, typer.Argument(help="The entry's name, such as wood.")]
 
 
 @app.command()
-def show(kind: Kind = "", name: Annotated[str, typer.Argument()] = "", file: File = "") -> None:
+def show(kind: Kind = "", name: Name = "", file: File = "") -> None:
     """Print everything, one kind or one entry, as YAML that 'load' reads."""
     database = Database(file)
     entries = database.entries()
@@ -29,18 +30,26 @@ def show(kind: Kind = "", name: Annotated[str, typer.Argument()] = "", file: Fil
 
 
 @app.command()
-def put(kind: Kind, name: str, value: str, file: File = "") -> None:
+def put(
+    kind: Kind,
+    name: Name,
+    value: Annotated[str, typer.Argument(help="Its keys, as a YAML mapping.")],
+    file: File = "",
+) -> None:
     """Add or replace one entry, given as YAML: materials cork '{density: 240}'."""
     Database(file).put(kind, name, parse_yaml(value, "VALUE").data)
 
 
 @app.command()
-def load(entries: Annotated[str, typer.Argument(metavar="YAML_FILE")], file: File = "") -> None:
+def load(
+    entries: Annotated[str, typer.Argument(metavar="YAML_FILE", help="As 'show' prints it.")],
+    file: File = "",
+) -> None:
     """Add or replace all the entries of a file, or none of them."""
     Database(file).put_all(read_yaml(entries))
 
 
 @app.command()
-def remove(kind: Kind, name: str, file: File = "") -> None:
+def remove(kind: Kind, name: Name, file: File = "") -> None:
     """Remove an entry that nothing refers to."""
     Database(file).remove(kind, name)

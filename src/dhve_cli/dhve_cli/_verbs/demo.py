@@ -11,15 +11,22 @@ import sys
 
 from dhve_bringup.arguments import parse_arguments
 from dhve_bringup.demo import DEMO_ARGUMENTS, DEMO_SECONDS, DEMO_TOPOLOGY, DEMO_VIEWING
-from dhve_cli._options import Duration, JsonFile, Words
+from dhve_cli._options import Duration, Everything, JsonFile, Words
 from dhve_cli._verbs import run
 
 
-def command(words: Words = None, duration: Duration = None, json: JsonFile = None) -> None:
+def command(
+    words: Words = None,
+    duration: Duration = None,
+    json: JsonFile = None,
+    everything: Everything = False,
+) -> None:
     given = parse_arguments(words or ())
     arguments = {**DEMO_ARGUMENTS, **DEMO_VIEWING, **given}
     if "mesh" in given and "scene" not in given:
         del arguments["scene"]
     attended = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     duration = duration or (None if attended else DEMO_SECONDS)
-    run.command(DEMO_TOPOLOGY, [f"{k}:={v}" for k, v in arguments.items()], duration, json)
+    run.command(
+        DEMO_TOPOLOGY, [f"{k}:={v}" for k, v in arguments.items()], duration, json, everything
+    )

@@ -38,7 +38,9 @@ def _holds_the_stylus() -> bool:
 
 
 def command(
-    host: Annotated[str | None, typer.Argument(metavar="[HOST]")] = None,
+    host: Annotated[
+        str | None, typer.Argument(metavar="[HOST]", help="The other machine's name or address.")
+    ] = None,
     device_name: DeviceName = "",
     first_force: FirstForce = False,
     user: User = None,

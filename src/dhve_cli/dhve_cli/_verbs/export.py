@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from dhve_cli._options import JsonFile
+from dhve_cli._options import BagPath, JsonFile
 from dhve_cli._output import report
 from dhve_store.bags.exporting import export_bag
 from dhve_store.bags.reading import Bag
 
 
 def command(
-    bag: Annotated[str, typer.Argument(metavar="BAG")],
+    bag: BagPath,
     out: Annotated[
         Path | None,
         typer.Option("--out", "-o", metavar="DIR", help="A new folder; BAG_csv if left out."),

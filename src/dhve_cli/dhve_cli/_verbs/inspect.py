@@ -16,7 +16,13 @@ from dhve_cli._output import report
 
 def command(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Or a shipped scene's name.")],
-    words: Annotated[list[str] | None, typer.Argument(metavar="NAME:=VALUE")] = None,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="NAME:=VALUE",
+            help="mesh_units, trace_scale, trace_columns or trace_time_units.",
+        ),
+    ] = None,
     json: JsonFile = None,
 ) -> None:
     report(inspect_file(file, parse_arguments(words or ())), json)

@@ -40,7 +40,9 @@ def _rows(prefix: str, parameters: Parameters) -> list[list[str]]:
 
 
 def command(
-    topology: Annotated[str | None, typer.Argument(metavar="[TOPOLOGY]")] = None,
+    topology: Annotated[
+        str | None, typer.Argument(metavar="[TOPOLOGY]", help="Leave it out to list them.")
+    ] = None,
     words: Words = None,
 ) -> None:
     if topology is None:

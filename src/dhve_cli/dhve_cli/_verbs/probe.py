@@ -29,7 +29,9 @@ def _check_output(profile: Path, force: bool) -> None:
 
 
 def command(
-    host: Annotated[str, typer.Argument(metavar="HOST[:PORT]")],
+    host: Annotated[
+        str, typer.Argument(metavar="HOST[:PORT]", help="The port is UDP 7399 if left out.")
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE.yaml", help="Write a profile.")
     ] = None,

@@ -15,15 +15,20 @@ from dhve_bringup.arguments import parse_arguments
 from dhve_bringup.preparing import prepare
 from dhve_bringup.replaying import replay_plan
 from dhve_bringup.running import run_plan
-from dhve_cli._options import JsonFile
+from dhve_cli._options import BagPath, JsonFile
 from dhve_cli._output import report
 from dhve_runtime.system import stop_on
 from dhve_store.bags.reading import Bag
 
 
 def command(
-    bag: Annotated[str, typer.Argument(metavar="BAG")],
-    words: Annotated[list[str] | None, typer.Argument(metavar="NAME:=VALUE")] = None,
+    bag: BagPath,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="NAME:=VALUE", help="viewer, sound, sound_samples, config, or NODE.PARAMETER."
+        ),
+    ] = None,
     rate: Annotated[float, typer.Option(help="Bag seconds a second.")] = 1.0,
     start: Annotated[float, typer.Option(metavar="SECONDS", help="Where to begin.")] = 0.0,
     paused: Annotated[bool, typer.Option("--paused", help="Begin paused.")] = False,

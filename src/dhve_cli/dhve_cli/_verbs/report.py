@@ -16,7 +16,9 @@ from dhve_store.bags.reading import Bag
 
 
 def command(
-    bags: Annotated[list[str], typer.Argument(metavar="BAG...")],
+    bags: Annotated[
+        list[str], typer.Argument(metavar="BAG...", help="Folders from record:= or rosbag2.")
+    ],
     out: Annotated[
         Path | None,
         typer.Option("--out", "-o", metavar="FILE", help="BAG.html, beside the bag, if left out."),

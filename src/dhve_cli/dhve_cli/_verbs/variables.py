@@ -18,7 +18,7 @@ from dhve_store.variables import list_variables
 def command(
     topology: TopologyName,
     words: Words = None,
-    match: Annotated[str, typer.Option(metavar="WORD")] = "",
+    match: Annotated[str, typer.Option(metavar="WORD", help="Only names that hold this.")] = "",
 ) -> None:
     plan = make_plan(topology, parse_arguments(words or ()))
     with compiling(plan), Simulator(plan.processes, plan.seed, start=False) as built:

@@ -1,0 +1,43 @@
+"""The part of a run's summary that a person reads first."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from dhve_cli._output import report
+
+# What is left out is listed, and not what is kept, so that a plug-in's own figures show.
+_DETAILS = (
+    "network",
+    "physics",
+    "loops.*.memory_mb",
+    "loops.*.period_error_us.p50",
+    "users.*.abort_share",
+    "users.*.clock_*",
+    "users.*.delay_*",
+    "users.*.force_rate_rms_n_per_s",
+    "users.*.from",
+    "users.*.interval_mean_ms",
+    "users.*.partners_seen",
+    "users.*.reports_per_s",
+    "users.*.round_trip_jitter_ms",
+)
+_DECIMALS = 9  # beyond them lies only rounding error
+
+
+def _brief(figures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    kept = {}
+    for key, figure in figures.items():
+        name = f"{prefix}{key}"
+        if any(fnmatchcase(name, detail) for detail in _DETAILS):
+            continue
+        if isinstance(figure, Mapping):
+            kept[key] = _brief(figure, f"{name}.")
+        else:
+            kept[key] = round(figure, _DECIMALS) if isinstance(figure, float) else figure
+    return kept
+
+
+def report_summary(summary: Mapping[str, Any], json_file: str | None, everything: bool) -> None:
+    """Print the main figures, or all. JSON always has all."""
+    report(summary, json_file, shown=summary if everything else _brief(summary))
