@@ -32,6 +32,37 @@ def test_dotted_arguments_beat_named_ones_which_beat_files(tmp_path):
     assert {process.executor["priority"] for process in plan.processes} == {7}
 
 
+def test_a_parameter_file_is_read_as_people_type_it(tmp_path, caplog):
+    config = tmp_path / "réglages 1.yaml"
+    config.write_text(
+        "/**/driver: {ros__parameters: {start_enabled: no, ramp_time: 1e-1}}\n"
+        "/**/filtre: {ros__parameters: {weber: 0.1, traffic: none}}\n"
+        "/**: {ros__parameters: {webber: 0.1, ramp: off}}\n"
+    )
+    settled = parameters(make_plan("client_server", {"config": str(config)}))
+    assert settled["/user1/driver"]["start_enabled"] is False
+    assert settled["/user1/driver"]["ramp_time"] == 0.1
+    assert settled["/user1/renderer"]["ramp"] is False
+    node, name = sorted(caplog.messages)
+    assert "1.yaml, line 2" in node
+    assert "did you mean 'filter'" in node
+    assert "did you mean 'weber'" in name
+
+
+@pytest.mark.parametrize(
+    ("lines", "complaint"),
+    [
+        ("weber: 0.1\n    weber: 0.2", "line 4: 'weber' is also given on line 3"),
+        ("weber:", "line 3: .*weber: is empty"),
+        ("traffic: none\n    weber: much", "line 4: .*weber is 'much'"),
+    ],
+)
+def test_a_mistake_in_a_parameter_file_is_refused_with_its_line(tmp_path, lines, complaint):
+    (tmp_path / "c.yaml").write_text(f"/**/filter:\n  ros__parameters:\n    {lines}\n")
+    with pytest.raises(InputError, match=complaint):
+        make_plan("client_server", {"config": str(tmp_path / "c.yaml")})
+
+
 def test_lists_give_each_user_a_device_and_a_pose():
     plan = make_plan("client_server", {"device": "sim,sim,sim", "device_pose": "1,0,0;2,0,0;3,0,0"})
     assert parameters(plan)["/user3/driver"]["device_pose"] == [3, 0, 0, 0, 0, 0, 1]

@@ -1,6 +1,7 @@
 """Lay parameter files under a topology's parameters, and `node.parameter:=value` over them."""
 
 import dataclasses
+import logging
 import re
 import typing
 from collections.abc import Mapping, Sequence
@@ -10,11 +11,12 @@ from typing import Any
 from ament_index_python import get_package_share_path
 
 from dhve_core.errors import InputError, unknown_name
-from dhve_core.yaml_files import read_yaml
+from dhve_core.yaml_files import YamlFile, read_yaml
 from dhve_runtime.graph import ExecutorParameters, ProcessSpec
 from dhve_runtime.parameters import Parameters
 
 _KEY = "ros__parameters"
+_LOG = logging.getLogger("dhve.config")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,16 +32,38 @@ class _Section:
         return bool(re.fullmatch(regex, full_name))
 
 
-def _sections(path: Path, tree: Any, pattern: str = "") -> list[_Section]:
+def _sections(file: YamlFile, tree: Any, where: tuple[str, ...] = ()) -> list[_Section]:
     if not isinstance(tree, dict) or not isinstance(tree.get(_KEY, {}), dict):
-        raise InputError(
-            f"{path}: {pattern or 'top'}: expected 'NODE: {{{_KEY}: {{name: value}}}}'"
-        )
-    found = [_Section(f"{path}: {pattern}", pattern, tree[_KEY])] if _KEY in tree else []
+        raise file.error(where, f"expected 'NODE: {{{_KEY}: {{name: value}}}}'")
+    pattern = "".join(f"/{name.strip('/')}" for name in where)
+    found = []
+    for name, value in tree.get(_KEY, {}).items():
+        if value is None:
+            raise file.error((*where, _KEY, name), "is empty; give a value or remove the line")
+        line = file.lines.get((*where, _KEY, name))  # What an alias brings has none.
+        place = f"{file.name}, line {line}" if line else file.name
+        found.append(_Section(f"{place}: {pattern}", pattern, {name: value}))
     for name, branch in tree.items():
         if name != _KEY:
-            found += _sections(path, branch, f"{pattern}/{str(name).strip('/')}")
+            found += _sections(file, branch, (*where, name))
     return found
+
+
+def _read(path: Path) -> list[_Section]:
+    file = read_yaml(path)
+    return _sections(file, file.data)
+
+
+def _why_idle(section: _Section, kinds: Mapping[str, type[Parameters]]) -> str:
+    if not any(map(section.applies_to, kinds)):
+        wanted = section.pattern.removeprefix("/**/")
+        short = {name.rpartition("/")[2] for name in kinds}
+        return unknown_name("node", wanted, kinds if wanted.startswith("/") else short)
+    if section.pattern == "/**":
+        known = {name for kind in kinds.values() for name in kind.model_fields}
+        for name in section.values.keys() - known:
+            return unknown_name("parameter", name, known)
+    return ""
 
 
 def _typed(parameter_class: type[Parameters], name: str, value: Any) -> Any:
@@ -53,11 +77,9 @@ class Settings:
     """The shipped parameter file, the user's, and the dotted arguments."""
 
     def __init__(self, config: str, dotted: Mapping[str, Any]) -> None:
-        files = [get_package_share_path("dhve_bringup") / "config" / "dhve.yaml"]
-        files += [Path(config).expanduser()] if config else []
-        self._under = [
-            section for path in files for section in _sections(path, read_yaml(path).data)
-        ]
+        shipped = _read(get_package_share_path("dhve_bringup") / "config" / "dhve.yaml")
+        self._configured = _read(Path(config).expanduser()) if config else []
+        self._under = shipped + self._configured
         self._over = []
         for key, value in dotted.items():
             node, _, name = key.rpartition(".")
@@ -66,14 +88,19 @@ class Settings:
             )
 
     def check_names(self, processes: Sequence[ProcessSpec]) -> None:
-        """Refuse a dotted argument that names no node."""
-        names = [node.full_name for process in processes for node in process.nodes]
-        names += [process.executor_name for process in processes]
+        """Refuse a dotted argument that names no node, and warn of a file's idle sections."""
+        kinds: dict[str, type[Parameters]] = {
+            p.executor_name: ExecutorParameters for p in processes
+        }
+        kinds |= {n.full_name: n.node_class.parameter_class for p in processes for n in p.nodes}
         for section in self._over:
-            if not any(map(section.applies_to, names)):
-                short = {name.rpartition("/")[2] for name in names}
-                wanted = section.pattern.removeprefix("/**/")
-                raise InputError(f"{section.place}: {unknown_name('node', wanted, short)}")
+            if problem := _why_idle(section, kinds):
+                raise InputError(f"{section.place}: {problem}")
+        # Only a warning, since one file may serve several topologies.
+        idle = {_why_idle(section, kinds): section for section in reversed(self._configured)}
+        for problem, section in reversed(idle.items()):
+            if problem:
+                _LOG.warning("%s is not used in this run: %s", section.place, problem)
 
     def applied(self, processes: Sequence[ProcessSpec]) -> list[ProcessSpec]:
         """Return the processes with every parameter settled and checked."""

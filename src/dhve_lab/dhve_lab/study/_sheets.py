@@ -252,6 +252,7 @@ def read_sheet(path: Path, protocol: Protocol | None) -> Answers:
         )
     if not (rows := read(sheet)):
         raise InputError(
-            f"{path}: no answers under {', '.join(sheet.table.names)}; see docs/studies.md"
+            f"{path}: no answers under {', '.join(sheet.table.names)}; "
+            "fill in a column 'rating' or 'answer', or one of ratings for each condition"
         )
     return Answers(kind, protocol, rows, sheet.notes)
