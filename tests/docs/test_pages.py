@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 import pytest
 
@@ -11,9 +10,7 @@ from dhve_bringup.plans import make_plan
 from dhve_bringup.simulating import start_simulator
 from dhve_core.figures import flattened
 from support.cli import figures
-
-ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+from support.pages import ROOT
 
 
 def test_the_node_on_the_extending_page_runs(tmp_path):
