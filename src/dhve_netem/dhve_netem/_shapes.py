@@ -1,7 +1,7 @@
 """Tables of normalised delays, and the hidden correlation that gives them a wanted one."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -38,8 +38,14 @@ def hidden_correlation(shape: np.ndarray, wanted: float) -> float:
     A long tail weakens correlation. By Mehler's formula it becomes Σ aₖ²·ρᵏ, where aₖ are the
     table's coefficients in orthonormal Hermite polynomials; each of its steps adds to them.
     """
+    return _hidden_correlation(shape.astype(float).tobytes(), wanted) if wanted else 0.0
+
+
+@lru_cache(16)  # Every emulator of a run asks the same, and again whenever it is tuned.
+def _hidden_correlation(table: bytes, wanted: float) -> float:
+    shape = np.frombuffer(table)
     steps = np.flatnonzero(np.diff(shape))
-    if wanted == 0 or not len(steps):
+    if not len(steps):
         return 0.0
     z = _normal_quantiles((steps + 1) / len(shape))
     weights = np.diff(shape)[steps] * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)

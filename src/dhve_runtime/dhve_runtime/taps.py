@@ -2,6 +2,8 @@
 
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from dhve_core.jit import jit
 from dhve_core.memory import address_of, copy_bytes, exchange, items_address, record_at
 from dhve_core.records import Record, Table
@@ -59,7 +61,7 @@ class Tap(Generic[_Message]):
     def drain(self) -> tuple[Table[int], Table[_Message]]:
         """Return copies of the waiting arrival stamps (ns) and messages, oldest first."""
         ring, written = self._ring, self._ring.written
-        waiting = [index % len(self._slots) for index in range(ring.read, written)]
+        waiting = np.arange(ring.read, written) % len(self._slots)
         stamps = Table.of(int, ring.stamps.array[waiting])
         messages = Table.of(self._message, self._slots.array[waiting])
         ring.read = written

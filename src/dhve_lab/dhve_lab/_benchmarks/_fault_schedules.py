@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _MOST_FAULTS = 6
 _SHORTEST_S = 0.01
 _CLOCK_STEPS_S = (0.003, 0.05, 2.0, 3600.0)
 _KEEP_THE_PROFILE = -1.0
+_THIRD = "site3"
 
 
 @dataclass(frozen=True)
@@ -77,11 +79,22 @@ def _process_fault(chance: np.random.Generator, name: str) -> _Actions:
     return f"{name} is suspended", lambda s: s.freeze(name), lambda s: s.freeze(name, False)
 
 
+def _third_user(chance: np.random.Generator) -> list[Fault]:
+    """In a third of the schedules the third user comes late, and in another leaves for good."""
+    kind, at_s = chance.integers(3), chance.uniform(CALM_S, HEALED_S)
+    stop, start = methodcaller("stop", _THIRD), methodcaller("start", _THIRD)
+    late = Fault(f"{_THIRD} has not come yet", 0.0, at_s, stop, start)
+    gone = Fault(f"{_THIRD} has left for good", at_s, HEALED_S, stop, stop)
+    return [[], [late], [gone]][kind]
+
+
 def random_faults(seed: int, processes: Sequence[ProcessSpec]) -> list[Fault]:
     """Draw up to six faults, which may overlap; a process suffers at most one."""
     chance = np.random.default_rng(seed)
     spared = [str(name) for name in chance.permutation([p.name for p in processes])]
-    faults = []
+    faults = _third_user(chance) if _THIRD in spared else []
+    if faults:
+        spared.remove(_THIRD)
     for _ in range(chance.integers(_MOST_FAULTS) + 1):
         start_s = chance.uniform(CALM_S, HEALED_S - _SHORTEST_S)
         length_s = _SHORTEST_S * (HEALED_S / _SHORTEST_S) ** np.sqrt(chance.random())

@@ -1,27 +1,36 @@
 """Run a system through a schedule of faults, and measure what its simulated hands were given."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from dhve_bringup.plans import make_plan
 from dhve_bringup.simulating import start_simulator
 from dhve_core.messages.standard import WrenchStamped
-from dhve_core.messages.world import BodyStates
-from dhve_lab._benchmarks._fault_schedules import Fault, random_faults
+from dhve_core.messages.world import BODIES_PER_BATCH, BodyStates
+from dhve_lab._benchmarks._fault_schedules import HEALED_S, Fault, random_faults
 from dhve_runtime.simulator import Simulator
 from dhve_runtime.taps import Tap
 
-SYSTEMS: list[tuple[str, dict[str, Any]]] = [
+System: TypeAlias = tuple[str, dict[str, Any]]
+"""A topology and its arguments."""
+
+SYSTEMS: list[System] = [
     ("client_server", {"scene": "shared_cube"}),
     ("client_server", {"scene": "shared_cube", "traffic": "dead_reckoning"}),
     ("client_server", {"scene": "peg_in_hole", "traffic": "dead_reckoning"}),
     ("coupling", {"scene": "shared_cube"}),
     ("peer_to_peer", {"scene": "shared_cube"}),
+    ("client_server", {"scene": "shared_cube", "users": 3}),
+    ("coupling", {"scene": "shared_cube", "users": 3}),
+    ("peer_to_peer", {"scene": "shared_cube", "users": 3}),
+    ("coupling", {"scene": "tracking"}),
+    ("peer_to_peer", {"scene": "tracking"}),
 ]
 _NETWORKS = ("local", "ubc", "ncsu")
 _SETTLING_S, _WATCHED_S = 1.0, 0.3
+_TICKS = round(1000 * (HEALED_S + _SETTLING_S + _WATCHED_S)) + 100
 _JOLT_TICKS = 10
 # A copy may trail the others by the network's delay and one correction.
 _TRAIL_TICKS = 250
@@ -73,25 +82,25 @@ def _jolt(stamps: np.ndarray, force: np.ndarray) -> float:
 def _paths(tap: Tap[BodyStates]) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     """Return each body's ticks and positions."""
     stamps, batches = tap.drain()
-    rows: dict[int, list[tuple[float, ...]]] = {}
-    for stamp, batch in zip(stamps.array // _TICK_NS, batches, strict=True):
-        for state in batch.bodies:
-            at = state.position
-            rows.setdefault(state.body, []).append((stamp, at.x, at.y, at.z))
-    return {body: (np.array(row)[:, 0], np.array(row)[:, 1:]) for body, row in rows.items()}
+    bodies = batches.array["bodies"]
+    filled = np.arange(BODIES_PER_BATCH) < bodies["length"][:, None]
+    ticks = np.repeat(stamps.array // _TICK_NS, bodies["length"])
+    names, positions = bodies["items"]["body"][filled], bodies["items"]["position"][filled]
+    return {int(body): (ticks[names == body], positions[names == body]) for body in set(names)}
 
 
 def _disagreement(reference: Tap[BodyStates], copies: list[Tap[BodyStates]]) -> float:
-    truth, worst = _paths(reference), 0.0
+    truth, gaps = _paths(reference), [0.0]
     for paths in map(_paths, copies):
         if paths.keys() != truth.keys() or not truth:
             return np.inf
         for body, (ticks, positions) in paths.items():
             true_ticks, true_positions = truth[body]
-            for tick, position in list(zip(ticks, positions, strict=True))[_TRAIL_TICKS::25]:
+            watched = slice(_TRAIL_TICKS, None, 25)
+            for tick, position in zip(ticks[watched], positions[watched], strict=True):
                 near = true_positions[np.abs(true_ticks - tick) <= _TRAIL_TICKS]
-                worst = max(worst, np.linalg.norm(near - position, axis=1).min(initial=np.inf))
-    return float(worst)
+                gaps.append(np.linalg.norm(near - position, axis=1).min(initial=np.inf))
+    return float(np.max(gaps))
 
 
 def _non_finite(simulator: Simulator) -> int:
@@ -99,32 +108,52 @@ def _non_finite(simulator: Simulator) -> int:
     return sum(port.counts.non_finite for stage in stages for port in stage.inputs)
 
 
-def run_trial(seed: int) -> Trial:
-    """Run the system, network and faults that a seed picks."""
-    topology, arguments = SYSTEMS[seed % len(SYSTEMS)]
+def _users(simulator: Simulator) -> list[str]:
+    return sorted(name.removesuffix("/driver") for name in simulator.nodes if "/driver" in name)
+
+
+def _forces(tap: Tap[WrenchStamped]) -> tuple[np.ndarray, np.ndarray]:
+    stamps, wrenches = tap.drain()
+    return stamps.array, wrenches.array["wrench"]["force"]
+
+
+def name_of(system: System) -> str:
+    """Return a system as `dhve sim` takes it."""
+    topology, arguments = system
+    return " ".join([topology, *(f"{name}:={value}" for name, value in arguments.items())])
+
+
+def run_trial(seed: int, system: System | None = None) -> Trial:
+    """Run the network and the faults that a seed picks, and the system too unless it is given."""
+    topology, arguments = system or SYSTEMS[seed % len(SYSTEMS)]
     arguments = {**arguments, "network": _NETWORKS[seed % len(_NETWORKS)], "seed": seed}
     plan = make_plan(topology, arguments)
     faults = random_faults(seed, plan.processes)
     steps = [(f.start_s, f.begin) for f in faults] + [(f.end_s, f.end) for f in faults]
     with start_simulator(plan) as simulator:
-        users = [name.removesuffix("/driver") for name in simulator.nodes if "/driver" in name]
-        motors = [simulator.tap(f"{user}/measured_cf", WrenchStamped, 8000) for user in users]
+        motors, commands = (
+            [simulator.tap(f"{user}/{topic}", WrenchStamped, _TICKS) for user in _users(simulator)]
+            for topic in ("measured_cf", "servo_cf")
+        )
         non_finite = 0
         for time, act in sorted(steps, key=lambda step: step[0]):
             simulator.run(max(time - simulator.time, 0))
             non_finite = max(non_finite, _non_finite(simulator))  # A restart forgets its count.
             act(simulator)
         simulator.run(_SETTLING_S - _TRAIL_TICKS / 1000)
-        topics = ["/dhve/world"] * (topology == "client_server") + [f"{u}/shown" for u in users]
+        topics = ["/dhve/world"] * (topology == "client_server")
+        topics += [f"{user}/shown" for user in _users(simulator)]
         reference, *copies = [simulator.tap(topic, BodyStates, 2000) for topic in topics]
         simulator.run(_WATCHED_S + _TRAIL_TICKS / 1000)
         non_finite = max(non_finite, _non_finite(simulator))
-    given = [(stamps.array, w.array["wrench"]["force"]) for stamps, w in map(Tap.drain, motors)]
+    given = [_forces(tap) for tap in motors]
+    # The driver turns such a command into zero, so its output would never tell.
+    non_finite += sum(int((~np.isfinite(_forces(tap)[1])).any(axis=1).sum()) for tap in commands)
     return Trial(
         seed=seed,
-        system=" ".join([topology, *(f"{name}:={value}" for name, value in arguments.items())]),
+        system=name_of((topology, arguments)),
         faults=faults,
-        force_max_n=max(float(np.linalg.norm(force, axis=1).max()) for _, force in given),
+        force_max_n=float(np.max([np.linalg.norm(force, axis=1).max() for _, force in given])),
         non_finite=non_finite,
         jolt_n=max(_jolt(*each) for each in given),
         disagreement_mm=1e3 * _disagreement(reference, copies),

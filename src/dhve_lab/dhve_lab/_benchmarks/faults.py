@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from dhve_lab._benchmarks._fault_trials import SYSTEMS, run_trial
+from dhve_lab._benchmarks._fault_trials import SYSTEMS, name_of, run_trial
 from dhve_lab._workers import count_workers, in_parallel
 
 _MEASURES = ("force_max_n", "non_finite", "jolt_n", "disagreement_mm")
@@ -16,8 +16,8 @@ def _judged(seed: int) -> tuple[dict[str, float], list[str]]:
 
 def run(quick: bool) -> dict[str, Any]:
     """Return each system's worst figures, and every schedule that broke a promise."""
-    schedules = 2 * len(SYSTEMS) if quick else 1000
-    names = [" ".join([topology, *given.values()]) for topology, given in SYSTEMS]
+    schedules = len(SYSTEMS) if quick else 1000
+    names = [name_of(system) for system in SYSTEMS]
     worst = {name: dict.fromkeys(_MEASURES, 0.0) for name in names}
     complaints = []
     works = ((names[seed % len(names)], partial(_judged, seed)) for seed in range(schedules))
