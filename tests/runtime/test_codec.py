@@ -1,6 +1,4 @@
-import ctypes
 import importlib
-import mmap
 import pkgutil
 import struct
 
@@ -11,12 +9,13 @@ from rclpy.serialization import deserialize_message, serialize_message
 
 import dhve_core.messages
 from dhve_core.layouts import fields_of, slot_of
-from dhve_core.memory import address_of
 from dhve_core.messages.standard import DATAGRAM_BYTES, Header, Joy, PoseStamped, Text
 from dhve_core.messages.world import BodyStates, UserReport
-from dhve_core.records import Record, Table, Value
+from dhve_core.records import Record
 from dhve_runtime import _codec
 from dhve_runtime._definitions import derive_codec, interface_class
+from support.codec import as_data, decode, encode
+from support.fuzzing import LINK_MESSAGES
 
 MESSAGES = [
     member
@@ -24,6 +23,7 @@ MESSAGES = [
     for member in vars(importlib.import_module(module.name)).values()
     if "/" in getattr(member, "ROS_TYPE", "") and member.__module__ == module.name
 ]
+MESSAGES += [message for message in LINK_MESSAGES.values() if message not in MESSAGES]
 each_message = pytest.mark.parametrize("message", MESSAGES, ids=lambda message: message.__name__)
 
 
@@ -64,37 +64,6 @@ def as_ros(ros_class, data):
 
     kinds = dict(zip(ros_class.get_fields_and_field_types(), ros_class.SLOT_TYPES, strict=True))
     return ros_class(**{name: convert(kinds[name], value) for name, value in data.items()})
-
-
-def as_data(held):
-    if isinstance(held, Table):
-        return [as_data(item) for item in held]
-    if isinstance(held, Record | Value):
-        return {name: as_data(getattr(held, name)) for name in fields_of(type(held))}
-    return held
-
-
-def encode(record):
-    codec = derive_codec(type(record), record.ROS_TYPE)
-    buffer = ctypes.create_string_buffer(codec.most_bytes)
-    length = _codec.encode(codec, address_of(record), ctypes.addressof(buffer))
-    assert length <= codec.most_bytes
-    return buffer.raw[:length]
-
-
-# Input ends against an unreadable page, so reading one byte too many is a crash.
-_FENCED = mmap.mmap(-1, 3 * mmap.PAGESIZE)
-_FENCE = ctypes.addressof(ctypes.c_char.from_buffer(_FENCED)) + 2 * mmap.PAGESIZE
-assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(_FENCE), mmap.PAGESIZE, 0) == 0
-
-
-def decode(message, data):
-    ctypes.memmove(_FENCE - len(data), data, len(data))
-    records = Table.filled(message, 2)
-    codec = derive_codec(message, message.ROS_TYPE)
-    verdict = _codec.decode(codec, _FENCE - len(data), len(data), address_of(records[0]))
-    assert as_data(records[1]) == as_data(message()), "wrote past the record"
-    return verdict, records[0]
 
 
 @each_message

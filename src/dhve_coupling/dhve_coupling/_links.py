@@ -28,7 +28,10 @@ class Link(Record):
     reader: StreamReader
     linked_at: float = LONG_AGO
     """When it was last linked."""
-    trusted_from: float
+    answered_at: float = LONG_AGO
+    """When the partner last heard us, plus the delay of its saying so."""
+    welcomed_at: float
+    trusted: bool
     disagrees: bool
     their_terms: Terms
     refused: int
@@ -117,6 +120,8 @@ def _receive(
         session.started_ns = max(session.started_ns, min(message.started_ns, _LATEST_NS) + 1)
     echoed = message.echo_stamp_ns if message.echo_user == session.user else 0
     hear(partner.clock, message.header.stamp_ns, echoed, message.echo_held_ns, tick)
+    if echoed:
+        link.answered_at = tick.time - max(message.echo_held_ns * 1e-9, 0.0)
     if partner.clock.samples:
         age = age_of(partner.clock, message.header.stamp_ns, tick)
         partner.sent_at = tick.time - clamp(age, 0.0, _OLDEST_S)
@@ -127,7 +132,7 @@ def _receive(
 def _welcome(link: Link, session: Session, partner: Partner, time: float) -> None:
     """Let no force pass until the junior has taken the senior's bodies, and that has been heard."""
     partner.restarts += 1
-    link.trusted_from = time + partner.clock.round_trip + session.revisit_period + _SETTLE_S
+    link.welcomed_at, link.trusted = time, False
     for index in session.shared:
         remote = partner.bodies[index]
         remote.known, remote.unchecked = remote.fresh, True
@@ -142,11 +147,17 @@ def listen(link: Link, session: Session, partner: Partner, terms_hash: int, tick
     for message in link.arriving:
         _receive(link, session, partner, message, terms_hash, tick)
     hold = max(_HOLD_S, _HELD_PACKETS * session.packet_period)
-    partner.linked = partner.clock.samples > 0 and tick.time - link.reader.heard_at < hold
+    hears = partner.clock.samples > 0 and tick.time - link.reader.heard_at < hold
+    # A partner that cannot hear us moves its copy without our push, and must not be followed.
+    is_heard = tick.time - link.answered_at < hold + session.users * session.packet_period
+    partner.linked = hears and is_heard
     if partner.linked:
         if tick.time - link.linked_at > _GONE_S:
             _welcome(link, session, partner, tick.time)
         link.linked_at = tick.time
-    rises = partner.linked and tick.time >= link.trusted_from
+    # By the present round trip: the first messages after an outage may have waited through it.
+    settling = partner.clock.round_trip + session.revisit_period + _SETTLE_S
+    link.trusted |= tick.time - link.welcomed_at >= settling
+    rises = partner.linked and link.trusted
     change = tick.dt / _RISE_S if rises else -tick.dt / _FADE_S
     partner.presence = clamp(partner.presence + change, 0.0, 1.0)

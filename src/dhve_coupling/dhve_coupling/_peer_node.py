@@ -30,7 +30,7 @@ from dhve_runtime.stages import Phase
 _WIRE_VERSION = 2
 _LINK_DEPTH = 32
 _SUPERVISION_S = 0.1
-_PATIENCE_S = 5.0
+_PATIENCE_S, _ONE_WAY_S = 5.0, 0.1
 _REJUDGED_SHARE, _REJUDGED_S = 0.25, 0.005
 _MOST_JUDGED_KINDS = 4
 
@@ -216,10 +216,10 @@ class Peer(Node[PeerParameters]):
                 found.append(f"{name} is refused: {difference}; start both with the same arguments")
             elif partner.linked or (not partner.restarts and self.state.time < _PATIENCE_S):
                 continue
+            elif link.reader.started and link.reader.heard_at > link.linked_at + _ONE_WAY_S:
+                found.append(f"{name} is heard but does not hear us; check the link towards it")
             elif partner.restarts:
                 found.append(f"{name} has gone silent")
-            elif link.reader.started:
-                found.append(f"{name} is heard but does not hear us; check the link towards it")
             else:
                 found.append(f"no word from {name} yet")
         return found

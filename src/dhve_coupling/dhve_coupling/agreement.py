@@ -15,7 +15,7 @@ from dhve_interp.tracks import correct, place, shown
 PAST_STEP_S, PAST_STEPS = 0.004, 512
 NOBODY = -1
 _RETURN_M_PER_S = 0.04
-_SHORTEST_RETURN_S, _LONGEST_RETURN_S = 0.1, 3.0
+_SHORTEST_RETURN_S, _LONGEST_RETURN_S = 0.1, 0.5
 _STEADY_M = 0.002
 _SMALL_M, _APART_M = 0.0015, 0.005
 

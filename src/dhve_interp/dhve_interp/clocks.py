@@ -189,6 +189,9 @@ def hear(clock: PeerClock, stamp_ns: int, echo_ns: int, held_ns: int, tick: Tick
     if not -_OWN_STEP_S < round_trip < _LONGEST_S:
         return False
     round_trip = max(round_trip, 0.0)
+    if round_trip < clock.least_round_trip / 2 - _STALL_S:
+        clock.samples = 0  # All earlier exchanges had waited somewhere, as behind an outage.
+        clock.jitter = 0.0
     weight = _smooth(clock, round_trip, now)
 
     # Queueing can move an exchange's offset by half the extra round trip. More is a step.

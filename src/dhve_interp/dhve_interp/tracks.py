@@ -23,6 +23,8 @@ _FIRST_GAP_S = 0.2
 _LONGEST_GAP_S = 0.4  # a pause says nothing about the motion that follows it
 # After a fault an error can be of any size. Correcting it any faster would strike the hand.
 _GENTLE_M_PER_S, _GENTLE_RAD_PER_S, _LONGEST_RECOVERY_S = 0.05, 1.0, 0.5
+# Beyond this an error is no body's own motion, so that its speed is no excuse for haste.
+_FAR_M, _FAR_M_PER_S = 0.005, 0.1
 _SLOPE_STEP = 1e-6
 _NEGLIGIBLE = 1e-9  # metres, radians and their rates
 
@@ -100,12 +102,23 @@ def _adaptive_interval(track: Track, time: float, aborted: bool) -> float:
 
 
 @jit
-def _recovery_interval(old: Motion, new: Motion, turn: Vec3) -> float:
+def _gentle_time(old: Motion, new: Motion, speed: float, spin: float) -> float:
     """Return the time that a correction needs, to be little faster than the body itself."""
-    speed = max(norm(old.linear_velocity), norm(new.linear_velocity)) + _GENTLE_M_PER_S
-    spin = max(norm(old.angular_velocity), norm(new.angular_velocity)) + _GENTLE_RAD_PER_S
-    needed = max(norm(old.position - new.position) / speed, norm(turn) / spin)
-    return min(needed, _LONGEST_RECOVERY_S)
+    way = norm(old.position - new.position)
+    moving = max(way / (speed + _GENTLE_M_PER_S), (way - _FAR_M) / _FAR_M_PER_S)
+    turning = norm(turn_between(old.orientation, new.orientation)) / (spin + _GENTLE_RAD_PER_S)
+    return min(max(moving, turning), _LONGEST_RECOVERY_S)
+
+
+@jit
+def _recovery_interval(track: Track, old: Motion, new: Motion, time: float) -> float:
+    """A stream of updates must neither hasten a running correction nor keep putting off its end."""
+    expected = predict(track.update, time - track.update_time)
+    speed = max(norm(expected.linear_velocity), norm(new.linear_velocity))
+    spin = max(norm(expected.angular_velocity), norm(new.angular_velocity))
+    left = max(track.start + track.interval - time, 0.0)
+    afresh, added = _gentle_time(old, new, speed, spin), _gentle_time(expected, new, speed, spin)
+    return min(afresh, left + added)
 
 
 @jit
@@ -128,12 +141,12 @@ def correct(track: Track, smoothing: Smoothing, update: Motion, time: float, age
     p0, v0, p1, v1 = old.position, old.linear_velocity, new.position, new.linear_velocity
     turn = turn_between(new.orientation, old.orientation)
     spin = old.angular_velocity - new.angular_velocity
+    shortest = max(smoothing.shortest_interval, _recovery_interval(track, old, new, time))
     track.update, track.update_time = update, time - age
     aborted = time < track.start + track.interval
     error = _mismatch(Segment(p0, v0, p1, v1, 0.0)) + dot(turn, turn) + dot(spin, spin)
     if not aborted and error < _NEGLIGIBLE**2:
         return
-    shortest = max(smoothing.shortest_interval, _recovery_interval(old, new, turn))
     adaptive = max(_adaptive_interval(track, time, aborted), shortest)
     interval = smoothing.interval
     tn = adaptive if interval == ADAPTIVE else interval

@@ -19,7 +19,8 @@ from dhve_core.vectors import cross, norm
 from dhve_interp.prediction import Motion
 
 # However hard a user presses, the picture stays within this many position thresholds.
-_LOOSEST = 10.0
+# A device saturates, so the reported force may be far above what the hand can compare with.
+_LOOSEST = 4.0
 
 
 class Thresholds(Record):

@@ -168,6 +168,7 @@ def decode(codec: Codec, buffer: int, length: int, record: int) -> int:
     cursor.body, cursor.end = buffer + _ENCAPSULATION_BYTES, length - _ENCAPSULATION_BYTES
     cursor.swap = peek(buffer + 1, 1) != _LITTLE_ENDIAN
     _read_fields(codec, 0, len(codec.operations), record, cursor)
-    if cursor.verdict == DECODED and cursor.end - cursor.at > cursor.padding:
+    # A damaged length shifts every later field, and what is read there may look like a NaN.
+    if cursor.verdict != CORRUPT and cursor.end - cursor.at > cursor.padding:
         return WRONG_SIZE
     return cursor.verdict

@@ -37,7 +37,7 @@ _LONGEST_LAG_S = 1.5
 _LAG_RISE, _LAG_FALL = 0.5, 0.1  # seconds a second
 _FREE_TICKS = 2.5  # a delay this short is left to the running sums
 _LASTING_LEADS, _LEAST_N_PER_M = 2.0, 10.0
-_LARGEST_N = 1e3
+_LARGEST_N, _SHORTEST_SPAN_S = 1e3, 1e-9
 _LAG, _MADE, _GUARD, _NUMBERS = 7, 8, 9, 10  # a message's numbers, after the seven sums
 _LEAD_S, _LEAD_FROM_S = 0.11, 0.136
 _REPAY_S = 0.096
@@ -91,7 +91,7 @@ def _append(stream: _Stream, time: float, sums: _Sums, push: Push) -> None:
     before, sample = stream.samples[(stream.count - 1) % size], stream.samples[stream.count % size]
     sample.time, sample.sums, sample.mean, stream.latest = time, sums, push, push
     span = sums.elapsed - before.sums.elapsed
-    if stream.count and span > 0.0:
+    if stream.count and span > _SHORTEST_SPAN_S:
         sample.time = max(time, before.time)
         sample.mean.force = limit_norm((sums.impulse - before.sums.impulse) / span, _LARGEST_N)
         turning = sums.angular_impulse - before.sums.angular_impulse

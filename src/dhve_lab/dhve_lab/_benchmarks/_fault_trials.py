@@ -16,6 +16,8 @@ from dhve_runtime.taps import Tap
 System: TypeAlias = tuple[str, dict[str, Any]]
 """A topology and its arguments."""
 
+# Simulated hands would wait for the third peer, and its coming late would disturb nothing.
+_AT_ONCE = {"peer.wait_for_start": False}
 SYSTEMS: list[System] = [
     ("client_server", {"scene": "shared_cube"}),
     ("client_server", {"scene": "shared_cube", "traffic": "dead_reckoning"}),
@@ -23,8 +25,8 @@ SYSTEMS: list[System] = [
     ("coupling", {"scene": "shared_cube"}),
     ("peer_to_peer", {"scene": "shared_cube"}),
     ("client_server", {"scene": "shared_cube", "users": 3}),
-    ("coupling", {"scene": "shared_cube", "users": 3}),
-    ("peer_to_peer", {"scene": "shared_cube", "users": 3}),
+    ("coupling", {"scene": "shared_cube", "users": 3, **_AT_ONCE}),
+    ("peer_to_peer", {"scene": "shared_cube", "users": 3, **_AT_ONCE}),
     ("coupling", {"scene": "tracking"}),
     ("peer_to_peer", {"scene": "tracking"}),
 ]
