@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from dhve_bringup.plans import make_plan
 from dhve_core.errors import InputError
 from dhve_physics.events import BEGIN, END, SLIDE, ContactEvent
 from dhve_physics.handlers import HandlerContext
@@ -106,3 +107,12 @@ def test_the_simulated_hand_writes_its_first_letter():
         simulator.run(3)
     (letter,) = np.array(lines_in("scribble.svg"))
     np.testing.assert_allclose([letter.min(0), letter.max(0)], [[-52, -15], [-33, 15]], atol=1.5)
+
+
+def test_a_second_user_who_starts_at_the_pens_tip_feels_the_paper_without_a_step():
+    plan = make_plan("client_server", {"scene": "scribble", "users": 2})
+    with Simulator(plan.processes) as simulator:
+        simulator.run(1.5)
+    second = simulator.summary()["users"]["user2"]
+    assert second["force_step_max_n"] < 0.2
+    assert second["force_max_n"] > 1

@@ -44,6 +44,8 @@ def _push_by_proxy(hands: _Hands, session: Session, at: int, dt: float) -> None:
     proxy.placed &= touched == NO_BODY or not proxy.passing[touched]
     hands.onsets[at] = min(hands.onsets[at] + dt / _ONSET_S, 1.0) if proxy.placed else 0.0
     strength = min(partner.presence, hands.onsets[at])
+    # Until its proxy bears here, its own report stands in, or our hand alone would drive our copy.
+    apply_push(session, partner.push, partner.presence - strength, dt)
     follow_report(proxy, world, report, dt)
     for contact in proxy.nearby.contacts:
         body = world.bodies[contact.body]

@@ -237,6 +237,11 @@ def _move(proxy: Proxy, world: World, device: Vec3, most_stiffness: float) -> No
         for index, body in enumerate(world.bodies):
             proxy.seen_poses[index] = body.pose
             proxy.passing[index] = enclosure(world, proxy.meshes, index, device) >= RAYS - 1
+        # Users who start in one place would otherwise start with a tool's tip pressed into them.
+        _search(proxy, world, proxy.nearby, device, 0.0, _ALL)
+        for contact in proxy.nearby.contacts:
+            is_tool = world.bodies[contact.body].tool_of > 0
+            proxy.passing[contact.body] |= is_tool and contact.distance < proxy.radius / 2
     if changed | _follow_bodies(proxy, world) | _leave_bodies(proxy, world):
         ahead = norm(device - proxy.position) if proxy.touched_body == NO_BODY else 0.0
         _settle(proxy, world, ahead)

@@ -92,8 +92,15 @@ def push(
     tip: Fingertip, dynamics: Dynamics, user: User, events: Table[ContactEvent], tick: Tick
 ) -> None:
     proxy, world = tip.proxy, dynamics.world
-    before, was_placed = proxy.position, proxy.placed
+    # After a fault the site may press a body that the proxy is inside of here.
+    touched = user.report.touched_body
+    proxy.placed &= touched == NO_BODY or not proxy.passing[touched]
+    before, was_placed, was_astray = proxy.position, proxy.placed, proxy.astray_s > 0.0
     follow_report(proxy, world, user.report, tick.dt)
+    if not was_placed or (was_astray and norm(proxy.position - before) > proxy.radius):
+        user.strength = 0.0  # It was put where the site has it, however deep the device is.
+    elif touched == NO_BODY and proxy.touched_body == NO_BODY:
+        user.strength = 1.0  # In free space there is nothing to come back gently to.
     tip.velocity = (proxy.position - before) / tick.dt if was_placed else ZERO
     velocity, greatest = user.report.linear_velocity, 0.0
     for contact in proxy.nearby.contacts:

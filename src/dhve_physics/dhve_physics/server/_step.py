@@ -2,7 +2,7 @@
 
 from dhve_core.jit import jit
 from dhve_core.messages.streams import StreamHeader, write_header
-from dhve_core.messages.world import NO_BODY, BodyStates, UserReport
+from dhve_core.messages.world import BodyStates, UserReport
 from dhve_core.records import Record, Table, is_set
 from dhve_core.tick import Tick
 from dhve_physics.dynamics.state import Dynamics
@@ -45,8 +45,6 @@ def _act_for(state: ServerState, slot: Slot, was_reset: bool, tick: Tick) -> Non
         withdraw(slot.fingertip, state.events)
     if user.present and not holds_tool:
         push(slot.fingertip, dynamics, user, state.events, tick)
-        if slot.fingertip.proxy.touched_body == NO_BODY:
-            user.strength = 1.0  # In free space there is nothing to come back gently to.
 
 
 @jit

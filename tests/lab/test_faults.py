@@ -1,0 +1,49 @@
+"""A slice of `dhve bench faults`, and proof that its judge can fail."""
+
+import numpy as np
+import pytest
+
+from dhve_lab._benchmarks._fault_trials import SYSTEMS, _jolt, run_trial
+
+ONCE_FAILED = {
+    7: "a round trip was timed by messages that had waited through an outage",
+    18: "a peer followed a partner that could not hear it",
+    23: "copies took 3 s to rejoin",
+    65: "the perceptual rule trusted a force that no device gives",
+    70: "each update hastened a running correction",
+    93: "the same, between peers",
+    145: "a returning user pushed at full strength from deep inside a body",
+    234: "a partner's hand did not push a copy that it was inside of",
+    267: "the same, for a third user who comes late",
+}
+
+
+@pytest.mark.parametrize("seed", sorted({*range(2 * len(SYSTEMS)), *ONCE_FAILED}))
+def test_every_promise_is_kept(seed):
+    trial = run_trial(seed)
+    assert trial.complaints() == [], ONCE_FAILED.get(seed)
+    assert trial.force_max_n > 0.3, "no hand touched anything"
+
+
+@pytest.mark.parametrize(
+    ("seed", "without", "complaint"),
+    [
+        (70, {"interpolation": "none"}, "a jolt"),
+        (234, {"gains": "tolerance_mm=1000,stiffness=1"}, "copies"),
+        (70, {"device_options": "{limits: {max_force: 12}}"}, "a force"),
+    ],
+)
+def test_the_judge_complains_when_a_safeguard_is_off(seed, without, complaint):
+    topology, arguments = SYSTEMS[seed % len(SYSTEMS)]
+    complaints = run_trial(seed, (topology, arguments | without)).complaints()
+    assert any(line.startswith(complaint) for line in complaints)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "jolt"),
+    [((0.5, 0), (2, 0), 1.5), ((0.5, 0), (0, 0), 0.5), ((0.5, 0), (-2, 0), 2), ((1, 0), (0, 2), 2)],
+)
+def test_a_jolt_is_a_change_other_than_towards_zero(before, after, jolt):
+    # The first force is itself a step from zero.
+    force = np.repeat([(*before, 0.0), (*after, 0.0)], 50, axis=0)
+    assert _jolt(np.arange(100) * 10**6, force) == pytest.approx(jolt)
