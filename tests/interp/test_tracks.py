@@ -94,12 +94,20 @@ def test_the_adaptive_interval_is_three_quarters_of_the_mean_gap_and_halves_on_a
 
 
 @pytest.mark.parametrize(
-    ("error", "speed", "interval"), [(0.02, 0, 0.4), (0.06, 0.15, 0.3), (1, 0, 0.5)]
+    ("error", "speed", "interval"),
+    [(0.02, 0, 0.4), (0.02, 0.05, 0.2), (0.04, 1, 0.35), (1, 0, 0.5)],
 )
 def test_a_large_error_is_corrected_little_faster_than_the_body_moves(error, speed, interval):
     track, smoothing = following("linear", "adaptive", AT_REST)
     correct(track, smoothing, sliding([error, 0, 0], [0, speed, 0]), 0.01, 0.0)
     assert track.interval == pytest.approx(interval)
+
+
+def test_a_stream_of_updates_neither_hastens_nor_delays_a_large_correction():
+    track, smoothing = following("linear", "adaptive", AT_REST)
+    for time in np.arange(0.01, 0.3, 0.01):
+        correct(track, smoothing, sliding([0.02, 0, 0]), time, 0.0)
+        assert track.start + track.interval == pytest.approx(0.41)
 
 
 def test_a_repeated_state_starts_no_correction():

@@ -15,6 +15,7 @@ ONCE_FAILED = {
     145: "a returning user pushed at full strength from deep inside a body",
     234: "a partner's hand did not push a copy that it was inside of",
     267: "the same, for a third user who comes late",
+    557: "a newcomer's hand pushed the bodies back while they were being rejoined",
 }
 
 

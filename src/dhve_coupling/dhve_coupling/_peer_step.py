@@ -8,7 +8,7 @@ from dhve_core.rotations import Pose, compose, rotate
 from dhve_core.tick import Tick
 from dhve_core.vectors import cross, norm
 from dhve_coupling._links import Link, is_usable, listen, refill, set_push
-from dhve_coupling.agreement import error_of, relocate, remember, senior, shown_motion
+from dhve_coupling.agreement import NOBODY, error_of, relocate, remember, senior, shown_motion
 from dhve_coupling.messages import PeerState, Terms
 from dhve_coupling.scheme import Law
 from dhve_coupling.session import LONG_AGO, Session, motion_now
@@ -38,6 +38,8 @@ class PeerRecord(Record):
     tools: Table[int]
     shown_at_rest: Table[bool]
     touched_at: float = LONG_AGO
+    rejoining: bool
+    """It has taken the senior's bodies, and that peer's force has yet to rise fully."""
     message_due: float
     terms_due: float
     next_body: int
@@ -58,6 +60,11 @@ def _feel_own_hand(peer: PeerRecord, tick: Tick) -> None:
     body, force, torque = report.touched_body + 0, -report.force, -report.torque
     if 0 <= body < len(session.bodies):
         torque += cross(report.proxy.position - session.world.bodies[body].pose.position, force)
+    if peer.rejoining:
+        # Unopposed, our hand would push the bodies straight back to where they were.
+        eldest = senior(session)
+        share = 1.0 if eldest == NOBODY else session.partners[eldest].presence
+        force, torque, peer.rejoining = force * share, torque * share, share < 1.0
     set_push(session, session.push, body, force, torque, report.stiffness)
     if session.push.body != NO_BODY:
         session.bodies[body].touched_at = tick.time
@@ -80,8 +87,9 @@ def _place_tools(peer: PeerRecord) -> None:
 
 
 @jit
-def _join_senior(session: Session, time: float) -> None:
+def _join_senior(peer: PeerRecord, time: float) -> None:
     """On meeting, the peer that started later takes the other's bodies, where they differ."""
+    session = peer.session
     eldest = senior(session)
     for at, partner in enumerate(session.partners):
         if not partner.fresh:
@@ -96,6 +104,7 @@ def _join_senior(session: Session, time: float) -> None:
                 apart = norm(shift) + norm(turn) * session.bodies[index].radius
                 if at == eldest and apart > _SAME_PLACE_M:
                     relocate(session, index, remote.motion, time, True)
+                    peer.rejoining = True
 
 
 @jit
@@ -166,7 +175,7 @@ def step_peer(peer: PeerRecord, tick: Tick) -> None:
     _place_tools(peer)
     if is_set(peer.after_step):
         peer.after_step(session, tick)
-    _join_senior(session, tick.time)
+    _join_senior(peer, tick.time)
     remember(session, tick.time)
     if peer.showing:
         _show(peer, tick)
