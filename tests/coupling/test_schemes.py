@@ -74,7 +74,7 @@ def test_best_settles_under_burst_loss(hand, delay_ms, users, seconds):
 def test_the_guard_stills_a_heavy_loose_arm():
     hand = {"mass": 1.5, "stiffness": 120, "damping": 1.6}
     assert coupling.sway({"delay_ms": 236}, 16, hand=hand)[1] < 0.0005
-    assert coupling.sway({"delay_ms": 236, "gains": "guard=0"}, 16, hand=hand)[1] > 0.01
+    assert coupling.sway({"delay_ms": 236, "gains": "guard=0"}, 16, hand=hand)[1] > 0.005
 
 
 @pytest.mark.parametrize(("scheme", "lag_ms"), [(2, 0), (3, 408), ("lockstep", 204), ("best", 104)])

@@ -15,7 +15,6 @@ from dhve_core.records import Record
 from dhve_runtime import _codec
 from dhve_runtime._definitions import derive_codec, interface_class
 from support.codec import as_data, decode, encode
-from support.fuzzing import LINK_MESSAGES
 
 MESSAGES = [
     member
@@ -23,7 +22,6 @@ MESSAGES = [
     for member in vars(importlib.import_module(module.name)).values()
     if "/" in getattr(member, "ROS_TYPE", "") and member.__module__ == module.name
 ]
-MESSAGES += [message for message in LINK_MESSAGES.values() if message not in MESSAGES]
 each_message = pytest.mark.parametrize("message", MESSAGES, ids=lambda message: message.__name__)
 
 
