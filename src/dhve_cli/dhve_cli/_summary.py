@@ -10,7 +10,10 @@ from dhve_cli._output import report
 _DETAILS = (
     "network",
     "physics",
+    "loops.*.device_clock",
+    "loops.*.locked_memory",
     "loops.*.memory_mb",
+    "loops.*.pinned",
     "loops.*.period_error_us.p50",
     "users.*.abort_share",
     "users.*.clock_*",
@@ -26,7 +29,7 @@ _DECIMALS = 9  # beyond them lies only rounding error
 
 
 def _brief(figures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    kept = {}
+    kept: dict[str, Any] = {}
     for key, figure in figures.items():
         name = f"{prefix}{key}"
         if any(fnmatchcase(name, detail) for detail in _DETAILS):

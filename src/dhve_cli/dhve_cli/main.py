@@ -33,6 +33,12 @@ def _version() -> str:
     return package.version if package else "unknown"
 
 
+def _name_source(record: logging.LogRecord) -> bool:
+    # A node's logger is its full name under "dhve", which reads badly as dhve.dhve.viewer.
+    record.source = record.name.removeprefix("dhve.").removeprefix("dhve.")
+    return True
+
+
 def _command(name: str) -> Any:
     if name not in _VERBS:
         raise InputError(unknown_name("verb", name, _VERBS))
@@ -52,7 +58,8 @@ def main() -> int:
     # Loading numba makes a million lasting objects; scanning them again and again costs a second.
     gc.set_threshold(_GC_THRESHOLD)
     atexit.register(gc.freeze)
-    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    logging.basicConfig(format="%(levelname)s %(source)s: %(message)s")
+    logging.getLogger().handlers[0].addFilter(_name_source)
     logging.getLogger("dhve").setLevel(logging.INFO)
     words = sys.argv[1:]
     try:

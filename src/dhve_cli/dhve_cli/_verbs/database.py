@@ -26,7 +26,12 @@ def show(kind: Kind = "", name: Name = "", file: File = "") -> None:
         entries = {kind: {name: database.get(kind, name)} if name else entries[kind]}
     print(f"# {database.path}")
     shown = {"version": VERSION, **entries}
-    print(yaml.safe_dump(shown, sort_keys=False, default_flow_style=None, width=100), end="")
+    print(
+        yaml.safe_dump(
+            shown, sort_keys=False, default_flow_style=None, width=100, allow_unicode=True
+        ),
+        end="",
+    )
 
 
 @app.command()
