@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dhve_bringup.plans import make_plan
-from dhve_render.heat import ContactHeats, ThermalSurface, contact_temperature, mean_flux
+from dhve_render._heat import ContactHeats, ThermalSurface, contact_temperature, mean_flux
 from dhve_runtime.simulator import Simulator
 from support.gloves import grasping
 

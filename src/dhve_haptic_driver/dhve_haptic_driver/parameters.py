@@ -10,7 +10,8 @@ from dhve_core.errors import InputError
 from dhve_core.rotations import Pose, Quat, normalised
 from dhve_core.vectors import Vec3
 from dhve_core.yaml_files import YamlFile, parse_yaml
-from dhve_runtime.parameters import Parameters, parameter
+from dhve_haptic_driver._engaging import EngagingParameters
+from dhve_runtime.parameters import parameter
 
 _Model = TypeVar("_Model", bound=pydantic.BaseModel)
 _OWN = "; 0 for the device's own, which it can only lower"
@@ -20,7 +21,7 @@ def _limit(description: str) -> Any:
     return parameter(0.0, description + _OWN, ge=0.0, le=1e7, tunable=True)
 
 
-class DriverParameters(Parameters):
+class DriverParameters(EngagingParameters):
     """See docs/devices.md."""
 
     device: str = parameter("sim", "A dhve.devices plug-in, or none to detach", tunable=True)
@@ -48,15 +49,6 @@ class DriverParameters(Parameters):
     max_force_rate: float = _limit("N/s")
     max_torque: float = _limit("N m")
     max_speed: float = _limit("Speed that cuts the force, m/s")
-    engage_force: float = parameter(
-        0.5, "Force starts only from a command this small, N", ge=0.0, le=2.0, tunable=True
-    )
-    ramp_time: float = parameter(
-        0.25, "Seconds from engaging to the full force", ge=0.05, le=10.0, tunable=True
-    )
-    max_command_age: float = parameter(
-        0.05, "Refuse commands stamped longer ago, s; 0 for any age", ge=0.0, le=10.0, tunable=True
-    )
 
     hand: str = parameter("", "The simulated hand, as in a scene's users; JSON or YAML")
     target: str = parameter("", "The scene's target, which a simulated hand may follow")

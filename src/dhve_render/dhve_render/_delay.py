@@ -6,7 +6,7 @@ from dhve_core.vectors import ZERO, Vec3, dot, limit_norm, norm, unit
 from dhve_interp.compensation import Compensation, relief
 from dhve_physics.proxy.motion import Proxy
 from dhve_physics.world import velocity_at
-from dhve_render.site import Site
+from dhve_render._site import Site
 
 
 @jit

@@ -6,9 +6,9 @@ from dhve_core.rotations import ORIGIN, Pose, to_local, to_parent
 from dhve_core.vectors import UNIT_Z, ZERO, Vec3, clamp, dot
 from dhve_physics.proxy.nearby import signed_distance
 from dhve_physics.world import Effects, Shape, velocity_at
+from dhve_render._effects import magnet_pull, stick_slip_force, vibration, viscous_force
+from dhve_render._site import Site
 from dhve_render.bump import bump_force
-from dhve_render.effects import magnet_pull, stick_slip_force, vibration, viscous_force
-from dhve_render.site import Site
 
 # Effects fade in over this depth, so that they start without a step.
 _FADE = 0.001

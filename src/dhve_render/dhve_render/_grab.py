@@ -8,7 +8,7 @@ from dhve_core.tick import Tick
 from dhve_core.vectors import norm
 from dhve_physics.holding import grip_in_world, lever_of
 from dhve_physics.world import velocity_at
-from dhve_render.site import Site
+from dhve_render._site import Site
 
 _BUTTON = 1
 # A body that is this much farther from the device than a tick ago was put there, as by a reset.

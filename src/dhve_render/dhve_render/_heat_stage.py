@@ -4,9 +4,9 @@ from dhve_core.jit import jit
 from dhve_core.messages.world import NO_BODY
 from dhve_core.records import Record, Table, is_set
 from dhve_core.tick import Tick
+from dhve_render._heat import ThermalSurface
 from dhve_render._heat_step import HeatChannel, note_contact, publish_heat
 from dhve_render._render_step import RendererState
-from dhve_render.heat import ThermalSurface
 
 
 class ProxyHeat(Record):

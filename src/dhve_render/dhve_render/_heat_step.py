@@ -7,7 +7,7 @@ from dhve_core.messages.streams import StreamHeader, write_header
 from dhve_core.records import Capacity, Record, Table
 from dhve_core.tick import Tick
 from dhve_core.vectors import Vec3
-from dhve_render.heat import (
+from dhve_render._heat import (
     MOST_HEAT_CONTACTS,
     ContactHeat,
     ContactHeats,

@@ -9,7 +9,7 @@ from dhve_core.records import Record, Table
 from dhve_core.rotations import ORIGIN, Pose, turn_between, turned
 from dhve_core.tick import Tick
 from dhve_core.vectors import ZERO, Vec3, norm
-from dhve_render.site import Site
+from dhve_render._site import Site
 
 # A body that is this far from where it was expected was put there, as by a reset.
 _JUMP_M = 0.05

@@ -19,7 +19,7 @@ from dhve_interp.compensation import Compensation, note_round_trip
 from dhve_physics.proxy.motion import Proxy, move_proxy
 from dhve_physics.world import velocity_at
 from dhve_render._delay import compensate_delay
-from dhve_render.site import Mode, Site
+from dhve_render._site import Mode, Site
 
 # A pose older than this is no ground for a force.
 _DEVICE_SILENCE_S = 0.05

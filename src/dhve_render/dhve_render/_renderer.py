@@ -15,20 +15,20 @@ from dhve_physics.scene import MOST_BODIES, Scene
 from dhve_physics.scene_document import SceneDocument
 from dhve_physics.world import World
 from dhve_render._grab import Grab, render_grab
-from dhve_render._heat_stage import ProxyHeat, heat_step
-from dhve_render._heat_step import HeatChannel
-from dhve_render._ramp import Glide, Glides, glide_bodies
-from dhve_render._render_step import RendererState, Session, render_step
-from dhve_render._skin import SkinParameters
-from dhve_render._surface_setup import surface_mode
-from dhve_render.heat import (
+from dhve_render._heat import (
     HEAT_RATE_HZ,
     ContactHeats,
     ThermalSurface,
     contact_temperature,
     thermal_surface,
 )
-from dhve_render.site import Mode, Site
+from dhve_render._heat_stage import ProxyHeat, heat_step
+from dhve_render._heat_step import HeatChannel
+from dhve_render._ramp import Glide, Glides, glide_bodies
+from dhve_render._render_step import RendererState, Session, render_step
+from dhve_render._site import Mode, Site
+from dhve_render._skin import SkinParameters
+from dhve_render._surface_setup import surface_mode
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import parameter
 from dhve_runtime.stages import Phase

@@ -1,6 +1,6 @@
 """The parameters of the thermal channel, which both renderers have."""
 
-from dhve_render.heat import SKIN_EFFUSIVITY, SKIN_TEMPERATURE_C
+from dhve_render._heat import SKIN_EFFUSIVITY, SKIN_TEMPERATURE_C
 from dhve_runtime.parameters import Parameters, parameter
 
 

@@ -7,8 +7,8 @@ from dhve_physics.proxy.nearby import Nearby
 from dhve_physics.scene import Scene
 from dhve_physics.world import NO_BUMP, World
 from dhve_render._feel import Anchor, Feel, Field
+from dhve_render._site import Mode
 from dhve_render._surfaces import Surfaces, add_surface_forces
-from dhve_render.site import Mode
 
 
 def feel_of(scene: Scene, world: World) -> Feel | None:

@@ -6,9 +6,9 @@ from dhve_core.tick import Tick
 from dhve_core.vectors import ZERO, Vec3
 from dhve_physics.proxy.motion import Proxy
 from dhve_physics.proxy.nearby import Nearby, begin_search, search_body
+from dhve_render._effects import magnet_pull
 from dhve_render._feel import Feel, bump_at, effects_at, feel_fields
-from dhve_render.effects import magnet_pull
-from dhve_render.site import Site
+from dhve_render._site import Site
 
 
 class Surfaces(Record):

@@ -6,7 +6,7 @@ from dhve_core.records import Record
 from dhve_core.rotations import to_parent
 from dhve_core.tick import Tick
 from dhve_core.vectors import Vec3, norm
-from dhve_render.site import Site
+from dhve_render._site import Site
 
 # Touches with a shorter pause between them are one contact.
 _PAUSE_S = 0.05

@@ -10,10 +10,10 @@ from dhve_physics.collision_area import new_collision_area
 from dhve_physics.scene import Scene
 from dhve_physics.tool import new_tool
 from dhve_physics.world import World
+from dhve_render._site import Mode
 from dhve_render._surface_setup import feel_of
 from dhve_render._tool_step import AreaZones, Responder, ToolRendering, render_tool, zones_of_area
 from dhve_render._tool_surfaces import ToolSurfaces, add_tool_surfaces
-from dhve_render.site import Mode
 from dhve_render.zones import MOST_ZONES, Response, Zone
 
 

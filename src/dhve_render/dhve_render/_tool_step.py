@@ -14,8 +14,8 @@ from dhve_physics.tool import Tool, glide_tool, move_tool
 from dhve_physics.world import velocity_at
 from dhve_render._grab import Grab, render_grab
 from dhve_render._ramp import Ramp, absorb, ramped
+from dhve_render._site import Mode, Site
 from dhve_render._task import Task, follow_task
-from dhve_render.site import Mode, Site
 from dhve_render.zones import Respond, Zone, find_zones, measure_depths
 
 _EASING_N_PER_S = 2.0

@@ -4,15 +4,16 @@ from typing import Any, Literal
 
 import pydantic
 
+from dhve_haptic_driver._engaging import EngagingParameters
 from dhve_haptic_driver.glove.hand import JOINTS
-from dhve_runtime.parameters import Parameters, parameter
+from dhve_runtime.parameters import parameter
 
 
 def _limit(default: float, description: str, most: float) -> Any:
     return parameter(default, description, gt=0.0, le=most, tunable=True)
 
 
-class GloveParameters(Parameters):
+class GloveParameters(EngagingParameters):
     """See docs/grasp.md."""
 
     device: Literal["sim", "trace", "topics"] = parameter("sim", "Where the readings come from")
@@ -52,15 +53,6 @@ class GloveParameters(Parameters):
     max_force_rate: float = _limit(200.0, "N/s", 5000.0)
     max_speed: float = _limit(1.5, "A fingertip's speed that cuts its force, m/s", 10.0)
     max_stiffness: float = _limit(700.0, "What renderers are told to keep within, N/m", 1e5)
-    engage_force: float = parameter(
-        0.5, "Force starts only from a command this small, N", ge=0.0, le=2.0, tunable=True
-    )
-    ramp_time: float = parameter(
-        0.25, "Seconds from engaging to the full force", ge=0.05, le=10.0, tunable=True
-    )
-    max_command_age: float = parameter(
-        0.05, "Refuse commands stamped longer ago, s; 0 for any age", ge=0.0, le=10.0, tunable=True
-    )
 
     @pydantic.field_validator("joint_names")
     @classmethod

@@ -8,12 +8,12 @@ from dhve_core.records import Capacity, Record, Table, local
 from dhve_core.tick import Tick
 from dhve_core.vectors import ZERO, Vec3, dot, norm
 from dhve_physics.constraints import tangential
+from dhve_physics.dynamics._touches import name_parties
 from dhve_physics.dynamics.state import Dynamics, add_spring
-from dhve_physics.dynamics.touches import name_parties
 from dhve_physics.events import ContactEvent, Touch, end_touch, follow_touch
 from dhve_physics.proxy.motion import Proxy, follow_report
 from dhve_physics.proxy.nearby import MOST_CONTACTS
-from dhve_physics.server.users import User
+from dhve_physics.server._users import User
 from dhve_physics.world import World, velocity_at
 
 

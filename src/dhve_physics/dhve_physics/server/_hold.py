@@ -11,7 +11,7 @@ from dhve_core.vectors import ZERO, cross, dot, norm
 from dhve_physics.dynamics.state import IGNORED, SIMULATED, Dynamics, add_wrench, set_control
 from dhve_physics.events import ContactEvent
 from dhve_physics.holding import grip_in_world, lever_of
-from dhve_physics.server.users import ToolMode, User
+from dhve_physics.server._users import ToolMode, User
 from dhve_physics.world import Body, World
 
 # Less lets the body overshoot a shaking device, and two users excite each other across a delay.

@@ -17,7 +17,7 @@ from dhve_physics.server._fingertip import Fingertip
 from dhve_physics.server._handling import Handlers
 from dhve_physics.server._hold import hold_mode
 from dhve_physics.server._step import ServerState, Slot, serve_step
-from dhve_physics.server.users import Limits, User
+from dhve_physics.server._users import Limits, User
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Stage

@@ -5,12 +5,12 @@ from dhve_core.messages.streams import StreamHeader, write_header
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_core.records import Record, Table, is_set
 from dhve_core.tick import Tick
+from dhve_physics.dynamics._touches import report_contacts
 from dhve_physics.dynamics.state import Dynamics
 from dhve_physics.dynamics.step import reset_dynamics, step_dynamics
-from dhve_physics.dynamics.touches import report_contacts
 from dhve_physics.events import ContactEvent, ContactEvents
 from dhve_physics.server._fingertip import Fingertip, push, withdraw
-from dhve_physics.server.users import ToolMode, User, follow_user
+from dhve_physics.server._users import ToolMode, User, follow_user
 
 
 class Slot(Record):

@@ -8,6 +8,7 @@ from dhve_core.errors import InputError
 from dhve_core.messages.standard import JointState
 from dhve_core.records import Table
 from dhve_haptic_driver.glove.hand import FINGERS
+from dhve_render._heat import ContactHeats, ThermalSurface
 from dhve_render._heat_step import HeatChannel
 from dhve_render._skin import SkinParameters
 from dhve_render.grasp._site_state import Body, Finger, Grasp
@@ -15,7 +16,6 @@ from dhve_render.grasp._site_step import GraspSite, grasp_step, report_step
 from dhve_render.grasp.laws import Model
 from dhve_render.grasp.messages import MOST_OBJECTS, SEND_PERIOD_S, GraspBody, HandReport
 from dhve_render.grasp.specs import ENVIRONMENT_TOPIC, Environment
-from dhve_render.heat import ContactHeats, ThermalSurface
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import parameter
 from dhve_runtime.stages import Phase

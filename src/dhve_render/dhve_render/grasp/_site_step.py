@@ -8,13 +8,13 @@ from dhve_core.records import Record, Table, is_set
 from dhve_core.rotations import Pose, turn_between, turned
 from dhve_core.tick import Tick
 from dhve_haptic_driver.glove.hand import JOINT_COUNT, digit, palm_pose
+from dhve_render._heat import ThermalSurface
 from dhve_render._heat_step import HeatChannel, note_contact, publish_heat
 from dhve_render.grasp._checks import FARTHEST, is_sane_dent, is_sane_pose
 from dhve_render.grasp._site_state import Body, Grasp
 from dhve_render.grasp._touching import carry, feel, take_hold
 from dhve_render.grasp.laws import add_dent
 from dhve_render.grasp.messages import NOBODY, GraspBody, HandReport
-from dhve_render.heat import ThermalSurface
 
 _HAND_SILENCE_S = 0.05
 # Carries an object that someone else moves across the time between two states.

@@ -12,9 +12,9 @@ from dhve_core.rotations import Pose, Quat
 from dhve_core.vectors import Vec3
 from dhve_physics.materials import MaterialSpec
 from dhve_physics.scene_parts import Name, Part, Positive, Vector, quaternion_of
+from dhve_render._heat import thermal_surface
 from dhve_render.grasp import laws
 from dhve_render.grasp.messages import MOST_OBJECTS
-from dhve_render.heat import thermal_surface
 
 DATABASE_TOPIC = "/dhve/database"
 ENVIRONMENT_TOPIC = "/dhve/environment"

@@ -107,5 +107,5 @@ def exact(world: World) -> Detector:
     if len(boxes) > 1 and any(boxes):
         parts.boxes = Detector(_detect_boxes)
     if len(kinds) > 1 and any(kind == MESH for kind, _ in kinds) and any(m for _, m in kinds):
-        parts.meshes = importlib.import_module("dhve_physics.mesh_contacts").mesh_detector(world)
+        parts.meshes = importlib.import_module("dhve_physics._mesh_contacts").mesh_detector(world)
     return Detector(_detect, parts)
