@@ -22,6 +22,12 @@ def test_each_kind_of_file_goes_to_its_reader(tmp_path, name, text, expected):
     assert {key: described[key] for key in expected} == expected
 
 
+def test_a_table_of_neither_kind_is_told_what_each_needs(tmp_path):
+    (tmp_path / "hand.csv").write_text("time_s,x,y\n0,0,0\n1,0,0\n")
+    with pytest.raises(InputError, match=r"x, y and z.*delay"):
+        inspect_file(str(tmp_path / "hand.csv"), {})
+
+
 def test_shipped_names_are_known():
     assert inspect_file("pursuit", {})["kind"] == "scene"
     assert inspect_file("italy", {})["kind"] == "network profile"

@@ -122,6 +122,12 @@ def test_help_explains_every_argument_and_option(verb):
         assert [each.name for each in command.params if not each.help] == []
 
 
+@pytest.mark.parametrize("topology", plugin_names("topologies"))
+def test_each_topology_lists_its_arguments_unasked(topology, capsys):
+    _command("parameters").main([topology], standalone_mode=False)
+    assert arguments_of(topology) <= set(capsys.readouterr().out.split())
+
+
 @cache
 def node_parameters():
     """Return the parameters' names, by the name that a node has in topologies."""

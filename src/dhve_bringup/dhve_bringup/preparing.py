@@ -33,7 +33,7 @@ class _Progress:
             print(text, file=sys.stderr)
 
     def _begin(self) -> None:
-        print("Compiling. This happens once and takes about a minute.", file=sys.stderr)
+        print("Compiling. This happens once and can take a minute or two.", file=sys.stderr)
         if sys.stderr.isatty():
             from rich.console import Console
 

@@ -10,6 +10,7 @@ from rich.text import Text
 from dhve_bringup.arguments import parse_arguments
 from dhve_bringup.plans import load_topology, make_plan
 from dhve_cli._options import Words
+from dhve_core.errors import InputError
 from dhve_core.plugins import plugin_names
 from dhve_runtime.graph import ExecutorParameters
 from dhve_runtime.parameters import Parameters
@@ -49,7 +50,15 @@ def command(
         names = plugin_names("topologies")
         _print("Topologies", [[name, load_topology(name).description] for name in names])
         return
-    plan = make_plan(topology, parse_arguments(words or ()))
+    defaults = load_topology(topology).arguments.model_construct()
+    try:
+        plan = make_plan(topology, parse_arguments(words or ()))
+    except InputError as lack:
+        if words:
+            raise
+        _print("Arguments", _rows("", defaults))
+        print(f"To list the nodes' parameters too, add what it needs. {lack}")
+        return
     _print("Arguments", _rows("", plan.arguments))
     first_of_kind: dict[str, Any] = {}
     for node in (node for process in plan.processes for node in process.nodes):
