@@ -111,7 +111,7 @@ class TextTable:
                     return numbers
             except ValueError:
                 pass
-        name = f"'{self.names[at]}'" if self.names else f"column {at + 1}"
+        name = repr(self.names[at]) if self.names else f"column {at + 1}"
         numbers = np.empty(len(cells))
         for row, cell in enumerate(cells):
             try:
