@@ -55,7 +55,9 @@ def shared_data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _no_database_of_the_users_own(tmp_path_factory):
+def _nothing_of_the_users_own(tmp_path_factory):
+    """Neither their network nor their database."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
         patch.setenv("DHVE_DATABASE", str(tmp_path_factory.mktemp("data") / "database.sqlite"))
         yield

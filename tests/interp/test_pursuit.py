@@ -22,11 +22,16 @@ def pursuit(seed, compensation=1, **arguments):
     return run_pursuit(given).figures()
 
 
+@pytest.mark.parametrize("arguments", [{}, {"loss": 0.03}], ids=str)
+def test_a_few_packets_a_second_suffice_even_with_loss(arguments):
+    # A mean over hands, as the paper's 4.1 is: one run has only about 18 packets.
+    assert np.mean([pursuit(seed, **arguments)["packets_per_s"] for seed in SEEDS]) <= 6
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_few_packets_a_second_suffice_even_with_loss(seed):
+def test_loss_hardly_raises_the_peak_error(seed):
     clear, lossy = pursuit(seed), pursuit(seed, loss=0.03)
     assert clear["force_mean_n"] > 1
-    assert max(clear["packets_per_s"], lossy["packets_per_s"]) <= 6
     assert lossy["position_error_max_mm"] <= 1.5 * clear["position_error_max_mm"]
     assert clear["reports_per_s"] < 120
 
