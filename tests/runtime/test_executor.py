@@ -125,6 +125,12 @@ def test_parameters_and_services_over_ros(ros):
         assert ros.call("/walker/reset", Trigger).success
 
 
+def test_a_bare_override_goes_to_whichever_node_has_that_parameter(domain):
+    words = ["--ros-args", "-p", "speed:=2.0", "-p", "priority:=0"]
+    with Executor(process(WALKER, RELAY), ros_args=words) as executor:
+        assert executor.nodes[0].state.speed == 2
+
+
 def test_a_bad_override_is_refused(domain):
     with pytest.raises(InputError, match="did you mean 'speed'"):
         Executor(process(WALKER), ros_args=["--ros-args", "-p", "walker:sped:=2.0"])

@@ -91,7 +91,14 @@ class Executor:
     def _build(self, seed: int) -> None:
         process = self.process
         relaxed = {} if process.realtime else {"priority": 0, "lock_memory": False}
-        options = declare_parameters(self._own, ExecutorParameters, {**process.executor, **relaxed})
+        classes: list[Any] = [
+            ExecutorParameters,
+            *(spec.node_class.parameter_class for spec in process.nodes),
+        ]
+        self._parameter_names = {name for each in classes for name in each.model_fields}
+        options = declare_parameters(
+            self._own, ExecutorParameters, {**process.executor, **relaxed}, self._parameter_names
+        )
         epoch = 1 + secrets.randbelow(2**32 - 1)
         self._link = self._join_link()
         for spec in process.nodes:
@@ -142,7 +149,9 @@ class Executor:
         if self.process.realtime:
             name, domain = ros_node.get_fully_qualified_name(), self._context.get_domain_id()
             self._cleanup.enter_context(sole_node(name, domain))
-        parameters = declare_parameters(ros_node, spec.node_class.parameter_class, spec.parameters)
+        parameters = declare_parameters(
+            ros_node, spec.node_class.parameter_class, spec.parameters, self._parameter_names
+        )
         side = RosSide(ros_node, self._link, options.clock_offset_s)
         where = Place(ros_node.get_name(), side, ros_node.get_namespace(), spec.remappings, **place)
         node = spec.node_class(parameters, where)

@@ -2,7 +2,7 @@
 
 import sys
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import (
@@ -53,9 +53,15 @@ def _descriptor(parameters: Parameters, name: str) -> ParameterDescriptor:
 
 
 def declare_parameters(
-    ros_node: Any, parameter_class: type[_Parameters], given: Mapping[str, Any]
+    ros_node: Any,
+    parameter_class: type[_Parameters],
+    given: Mapping[str, Any],
+    in_process: Collection[str] = (),
 ) -> _Parameters:
-    """Validate `given` under whatever ROS arguments set, and declare the outcome."""
+    """Validate `given` under whatever ROS arguments set, and declare the outcome.
+
+    A bare `-p name:=value` reaches every node of a process, so names `in_process` are no mistake.
+    """
     overrides = {
         name: _plain(parameter.value)
         for name, parameter in ros_node.get_parameters_by_prefix("").items()
@@ -63,6 +69,8 @@ def declare_parameters(
     }
     for name in overrides:
         ros_node.undeclare_parameter(name)
+    for name in set(in_process) - parameter_class.model_fields.keys():
+        overrides.pop(name, None)
     place = ros_node.get_fully_qualified_name()
     parameters = parameter_class.checked({**given, **overrides}, place)
     for name, value in parameters.model_dump(mode="json").items():
