@@ -12,6 +12,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 
 _SET_PARENT_DEATH_SIGNAL, _SET_NAME, _SET_TIMER_SLACK = 1, 15, 29
 _LOCK_CURRENT, _LOCK_FUTURE, _LOCK_ON_FAULT = 1, 2, 4
+_CLOSE_ON_EXEC = 1
 
 
 def _prctl(option: int, argument: int | bytes) -> None:
@@ -70,3 +71,11 @@ def lock_memory() -> bool:
     unlimited = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY
     flags = _LOCK_CURRENT | _LOCK_ON_FAULT | (_LOCK_FUTURE if unlimited else 0)
     return bool(libc.mlockall(flags) == 0)
+
+
+def memory_file(name: str) -> int:
+    """Open a file that lives in memory. conda's Python is built without `os.memfd_create`."""
+    descriptor: int = libc.memfd_create(name.encode(), _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor

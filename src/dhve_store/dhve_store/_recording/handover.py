@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from dhve_runtime.system import memory_file
 from dhve_store._recording.ring import Ring
 
 _CURSOR_BYTES = 16
@@ -36,7 +37,7 @@ def is_own(connection: socket.socket) -> bool:
 
 def send_note(connection: socket.socket, note: dict[str, Any], *descriptors: int) -> None:
     """Send JSON of any size without waiting. Raises `OSError`."""
-    with open(os.memfd_create("dhve note"), "w", encoding="utf-8") as file:
+    with open(memory_file("dhve note"), "w", encoding="utf-8") as file:
         json.dump(note, file, default=lambda figure: figure.tolist())
         file.flush()
         socket.send_fds(connection, [b"."], [file.fileno(), *descriptors])
@@ -65,7 +66,7 @@ class SharedRing:
 
     @classmethod
     def create(cls, channels: int, size: int, slack: int) -> "SharedRing":
-        descriptor = os.memfd_create("dhve recording")
+        descriptor = memory_file("dhve recording")
         os.ftruncate(descriptor, _CURSOR_BYTES + 8 * channels + size + slack)
         return cls(descriptor, channels, size)
 
