@@ -9,6 +9,7 @@ ONCE_FAILED = {
     7: "a round trip was timed by messages that had waited through an outage",
     18: "a peer followed a partner that could not hear it",
     23: "copies took 3 s to rejoin",
+    50: "delay compensation let go at once when the body turned back",
     65: "the perceptual rule trusted a force that no device gives",
     70: "each update hastened a running correction",
     93: "the same, between peers",

@@ -12,8 +12,9 @@ share is therefore taken from smoothed values: quick motions meet a plain, softe
 from dhve_core.jit import jit
 from dhve_core.messages.world import BodyStates
 from dhve_core.records import Record
-from dhve_core.vectors import ZERO, Vec3, clamp, dot, norm
+from dhve_core.vectors import ZERO, Vec3, clamp, dot, limit_norm, norm
 
+_FASTEST_N_PER_S = 40.0
 _MOST_SOFTENING = 0.9
 _SMOOTHING_S = 0.12
 # The smoothing also lasts k T over this, or on a long path the arm would swing at 1 to 2 Hz.
@@ -41,6 +42,7 @@ class Compensation(Record):
     """Of the added drag to remove; 0 is off."""
     round_trip: float
     noted_ns: int
+    lift: Vec3
     body_velocity: _Smoothed
     hand_velocity: _Smoothed
     push: _Smoothed
@@ -84,10 +86,13 @@ def relief(
     yielding = _smooth(c.body_velocity, body_velocity, weight)
     moving = _smooth(c.hand_velocity, hand_velocity, weight)
     pushing = _smooth(c.push, push, weight)
-    if norm(yielding) < _STILL:
-        return ZERO
-    along = yielding / norm(yielding)
-    speed = clamp(dot(moving, along), 0.0, _LEAD * norm(yielding))
-    drag = c.share * stiffness * speed * c.round_trip
-    softening = min(drag / max(dot(pushing, along), _LIGHTEST_N), _MOST_SOFTENING)
-    return along * (softening * max(dot(push, along), 0.0))
+    wanted = ZERO
+    if norm(yielding) >= _STILL:
+        along = yielding / norm(yielding)
+        speed = clamp(dot(moving, along), 0.0, _LEAD * norm(yielding))
+        drag = c.share * stiffness * speed * c.round_trip
+        softening = min(drag / max(dot(pushing, along), _LIGHTEST_N), _MOST_SOFTENING)
+        wanted = along * (softening * max(dot(push, along), 0.0))
+    # When a body turns back, `along` swings round within a few ticks.
+    c.lift = limit_norm(c.lift + limit_norm(wanted - c.lift, _FASTEST_N_PER_S * dt), norm(push))
+    return c.lift
