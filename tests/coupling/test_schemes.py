@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dhve_core.messages.world import BodyStates, UserReport
-from dhve_coupling.schemes.waves import RESERVE_J
+from dhve_coupling._schemes.waves import RESERVE_J
 from dhve_lab import coupling
 from dhve_lab._benchmarks.coupling import HANDS
 from support.peers import forces_during, path_hand, peer, peers, pose, scene_file, table_scene

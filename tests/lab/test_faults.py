@@ -17,6 +17,7 @@ ONCE_FAILED = {
     234: "a partner's hand did not push a copy that it was inside of",
     267: "the same, for a third user who comes late",
     557: "a newcomer's hand pushed the bodies back while they were being rejoined",
+    757: "corrections were shown more slowly than the copy drifted",
 }
 
 

@@ -12,11 +12,11 @@ from dhve_core.records import Table
 from dhve_coupling._links import Link
 from dhve_coupling._peer_step import PeerRecord, step_peer
 from dhve_coupling._session_build import build_session
+from dhve_coupling._stability import unstable_grip
 from dhve_coupling._terms import Terms, parse_gains, scene_fingerprint
 from dhve_coupling.messages import MOST_PEERS, START_TOPIC, PeerState, peer_topic
 from dhve_coupling.scheme import Scheme, Setup
 from dhve_coupling.session import Session
-from dhve_coupling.stability import unstable_grip
 from dhve_interp.clocks import clock_figures
 from dhve_interp.smoothing import set_smoothing
 from dhve_physics.building import build_world

@@ -7,8 +7,8 @@ from dhve_core.records import Record, Table, is_set, local
 from dhve_core.rotations import Pose, compose, rotate
 from dhve_core.tick import Tick
 from dhve_core.vectors import cross, norm
+from dhve_coupling._agreement import NOBODY, error_of, relocate, remember, senior, shown_motion
 from dhve_coupling._links import Link, is_usable, listen, refill, set_push
-from dhve_coupling.agreement import NOBODY, error_of, relocate, remember, senior, shown_motion
 from dhve_coupling.messages import PeerState, Terms
 from dhve_coupling.scheme import Law
 from dhve_coupling.session import LONG_AGO, Session, motion_now

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dhve_core.records import Table
-from dhve_coupling.agreement import PAST_STEPS
+from dhve_coupling._agreement import PAST_STEPS
 from dhve_coupling.messages import PeerState
 from dhve_coupling.session import OwnBody, Partner, RemoteBody, Session
 from dhve_interp.prediction import Motion

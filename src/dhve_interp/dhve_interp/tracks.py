@@ -55,6 +55,8 @@ class Track(Record):
     """Rotation vectors from the predicted orientation, so that any spin is followed."""
     gaps: Annotated[Table[float], Capacity(_GAPS)]
     next_gap: int
+    carrier_speed: float
+    """For a track that is an offset from a moving body: that body's speed."""
 
 
 @jit
@@ -114,7 +116,7 @@ def _gentle_time(old: Motion, new: Motion, speed: float, spin: float) -> float:
 def _recovery_interval(track: Track, old: Motion, new: Motion, time: float) -> float:
     """A stream of updates must neither hasten a running correction nor keep putting off its end."""
     expected = predict(track.update, time - track.update_time)
-    speed = max(norm(expected.linear_velocity), norm(new.linear_velocity))
+    speed = max(norm(expected.linear_velocity), norm(new.linear_velocity), track.carrier_speed)
     spin = max(norm(expected.angular_velocity), norm(new.angular_velocity))
     left = max(track.start + track.interval - time, 0.0)
     afresh, added = _gentle_time(old, new, speed, spin), _gentle_time(expected, new, speed, spin)

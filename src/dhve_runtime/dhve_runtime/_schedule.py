@@ -11,7 +11,7 @@ from dhve_runtime._codec import Codec
 from dhve_runtime.stages import PortCounts
 
 _TABLE_HEADER_BYTES = 16
-CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME = 0, 1, 3
+CLOCK_REALTIME, CLOCK_MONOTONIC = 0, 1
 
 
 class TableHeader(Record):

@@ -61,7 +61,6 @@ class Slider(Record):
     """How far the loaded contacts slid in the last step."""
     pinched: bool
     """Whether an obstacle had to stay behind in the last step."""
-    searches: int
     out_of_budget: int
     """Steps that ran out of rounds, or of room for pairs."""
 
@@ -109,7 +108,6 @@ def renew_pairs(slider: Slider, margin: float) -> None:
     """List the pairs within a margin, or within a smaller one if they are too many."""
     search, least = slider.search, LEAST_MARGIN_SKINS * slider.skin
     margin = max(margin, _TIGHT_MARGIN_SKINS * slider.skin if is_costly(slider) else least)
-    slider.searches += 1
     while True:
         search.pairs.clear()
         search.probes_tried = 0

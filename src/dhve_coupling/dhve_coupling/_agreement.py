@@ -86,6 +86,8 @@ def relocate(session: Session, index: int, motion: Motion, time: float, gently: 
         smoothing = session.gentle_smoothing
         smoothing.interval = clamp(way / _RETURN_M_PER_S, _SHORTEST_RETURN_S, _LONGEST_RETURN_S)
         own.settled_at += smoothing.interval
+    # Any slower than the copy drifts, the corrections would let what is shown run away with it.
+    own.easing.carrier_speed = norm(session.world.bodies[index].linear_velocity)
     own.shift += motion.position - pose.position
     own.turn = normalised(compose(compose(motion.orientation, inverse(pose.orientation)), own.turn))
     correct(own.easing, smoothing, Motion(own.shift, own.turn, ZERO, ZERO), time, 0.0)

@@ -13,7 +13,7 @@ from dhve_core.records import Record, Table, local
 from dhve_core.rotations import turn_between
 from dhve_core.tick import Tick
 from dhve_core.vectors import cross, dot, norm
-from dhve_coupling.agreement import NOBODY, correct_drift, relocate, senior
+from dhve_coupling._agreement import NOBODY, correct_drift, relocate, senior
 from dhve_coupling.scheme import Law, Loop, Scheme, Setup
 from dhve_coupling.session import LONG_AGO, Partner, Push, Session, apply_push, set_motion, steady
 from dhve_physics.dynamics.state import add_wrench

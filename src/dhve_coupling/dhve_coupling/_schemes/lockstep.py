@@ -17,9 +17,8 @@ from dhve_core.messages.world import NO_BODY
 from dhve_core.records import Record, Table, local
 from dhve_core.tick import Tick
 from dhve_core.vectors import ZERO, Vec3, clamp, dot, limit_norm, norm
-from dhve_coupling.agreement import NOBODY, correct_drift, senior
-from dhve_coupling.scheme import Law, Loop, Scheme, Setup
-from dhve_coupling.schemes._dampers import (
+from dhve_coupling._agreement import NOBODY, correct_drift, senior
+from dhve_coupling._schemes._dampers import (
     DAMPING_PER_LAG,
     HIGHEST_GUARD,
     KNEE_S,
@@ -31,6 +30,7 @@ from dhve_coupling.schemes._dampers import (
     design,
     follow_dampers,
 )
+from dhve_coupling.scheme import Law, Loop, Scheme, Setup
 from dhve_coupling.session import Partner, Push, Session, apply_push
 
 _LONGEST_LAG_S = 1.5

@@ -12,7 +12,7 @@ against what the dampers take out, and raises `parallel` for as long as more is 
 from dhve_core.jit import jit
 from dhve_core.records import Record, Table
 from dhve_core.vectors import Vec3, dot, limit_norm, norm
-from dhve_coupling.agreement import motion_at
+from dhve_coupling._agreement import motion_at
 from dhve_coupling.session import RemoteBody, Session, add_damping
 from dhve_physics.dynamics.state import add_wrench
 

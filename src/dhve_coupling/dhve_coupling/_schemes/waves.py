@@ -12,7 +12,7 @@ from dhve_core.jit import jit
 from dhve_core.records import Record, Table
 from dhve_core.tick import Tick
 from dhve_core.vectors import ZERO, Vec3, dot
-from dhve_coupling.agreement import error_of
+from dhve_coupling._agreement import error_of
 from dhve_coupling.scheme import Law, Scheme, Setup
 from dhve_coupling.session import Session, add_damping, apply_push
 from dhve_physics.dynamics.state import add_wrench
