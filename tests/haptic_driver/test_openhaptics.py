@@ -108,7 +108,7 @@ def test_units_axes_limits_and_the_order_of_shutdown(hd):
 
 
 def test_a_scheduler_that_does_not_start_is_named_and_tried_again(hd, monkeypatch):
-    monkeypatch.setattr("dhve_haptic_driver._devices.openhaptics._FIRST_FRAME_WAIT_S", 0.01)
+    monkeypatch.setattr("dhve_haptic_driver.devices._openhaptics._FIRST_FRAME_WAIT_S", 0.01)
     hd.no_timer.value = 1
     with running(hd) as live:
         live.until(lambda: "HD_TIMER_ERROR" in str(live.driver.warnings()))

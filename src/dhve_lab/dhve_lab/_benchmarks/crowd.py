@@ -80,7 +80,7 @@ def run(quick: bool) -> dict[str, Any]:
         folder = Path(name)
         return {
             "live_users": {
-                n: _live(_plan(folder, n), seconds) for n in ((2,) if quick else (2, 4, 8))
+                str(n): _live(_plan(folder, n), seconds) for n in ((2,) if quick else (2, 4, 8))
             },
             "capacity": _capacity(folder, (2, 4) if quick else (2, 4, 6, 8), seconds),
         }

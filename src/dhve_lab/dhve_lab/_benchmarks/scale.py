@@ -62,9 +62,9 @@ def run(quick: bool) -> dict[str, Any]:
             return _alone("single", seconds, mesh=mesh, mesh_units="m")
 
         return {
-            "users_with_200_bodies": {n: crowd(n, 200, seconds) for n in (6, 64)[:cases]},
-            "bodies_with_1_user": {n: crowd(1, n, seconds) for n in (10, 100, 1000)[:cases]},
-            "resting_bodies": {n: crowd(1, n, seconds, False) for n in (10, 1000)[:cases]},
-            "triangles": {20 * 4**n: sphere(n) for n in (4, 6, 8)[:cases]},
-            "seconds": {n: crowd(2, 10, n) for n in (10, 100, 1000)[:cases]},
+            "users_with_200_bodies": {str(n): crowd(n, 200, seconds) for n in (6, 64)[:cases]},
+            "bodies_with_1_user": {str(n): crowd(1, n, seconds) for n in (10, 100, 1000)[:cases]},
+            "resting_bodies": {str(n): crowd(1, n, seconds, False) for n in (10, 1000)[:cases]},
+            "triangles": {str(20 * 4**n): sphere(n) for n in (4, 6, 8)[:cases]},
+            "seconds": {str(n): crowd(2, 10, n) for n in (10, 100, 1000)[:cases]},
         }
