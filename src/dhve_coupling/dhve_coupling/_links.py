@@ -149,7 +149,8 @@ def listen(link: Link, session: Session, partner: Partner, terms_hash: int, tick
     hold = max(_HOLD_S, _HELD_PACKETS * session.packet_period)
     hears = partner.clock.samples > 0 and tick.time - link.reader.heard_at < hold
     # A partner that cannot hear us moves its copy without our push, and must not be followed.
-    is_heard = tick.time - link.answered_at < hold + session.users * session.packet_period
+    # The patience is doubled, or every long burst of loss would fade both directions.
+    is_heard = tick.time - link.answered_at < 2 * hold + session.users * session.packet_period
     partner.linked = hears and is_heard
     if partner.linked:
         if tick.time - link.linked_at > _GONE_S:
