@@ -55,7 +55,7 @@ def test_bad_traces_are_named(save, text, complaint):
         read_trace(save(text))
 
 
-@pytest.mark.skipif(not RECORDED.exists(), reason="../shared/data is absent")
+@pytest.mark.skipif(not RECORDED.exists(), reason="the evaluation data is not beside this checkout")
 def test_a_real_recording():
     facts = inspect_trace(RECORDED)
     assert (facts["samples"], facts["needs"]) == (15_000, ["trace_time_units", "trace_columns"])
