@@ -58,7 +58,6 @@ class Trial:
     """The largest change of force within 10 ms, other than towards zero."""
     disagreement_mm: float
     """From a copy of a body to the reference's recent path, 1 s after the last fault."""
-    forces: list[np.ndarray]
 
     def complaints(self) -> list[str]:
         """Return the promises that were broken, each with what it takes to repeat it."""
@@ -159,5 +158,4 @@ def run_trial(seed: int, system: System | None = None) -> Trial:
         non_finite=non_finite,
         jolt_n=max(_jolt(*each) for each in given),
         disagreement_mm=1e3 * _disagreement(reference, copies),
-        forces=[force for _, force in given],
     )
