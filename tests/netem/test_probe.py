@@ -16,7 +16,7 @@ from dhve_netem.reflector import Reflector
 from dhve_netem.trials import send_stream
 from support.cli import figures, refusal, started
 
-quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=200)
 words, stamps = st.integers(0, 2**32 - 1), st.integers(-(2**63), 2**63 - 1)
 sizes = st.integers(SMALLEST_BYTES, LARGEST_BYTES)
 datagrams = st.builds(Datagram, st.booleans(), sizes, words, words, words, stamps, stamps, stamps)

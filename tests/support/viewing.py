@@ -46,6 +46,8 @@ def check_marker(marker):
     assert marker.header.frame_id == "world"
     count = len(marker.points)
     assert len(marker.colors) in (0, count)
+    assert bool(marker.mesh_resource) == (marker.type == Marker.MESH_RESOURCE)
+    assert bool(marker.text) == (marker.type == Marker.TEXT_VIEW_FACING)
     if marker.type == Marker.MESH_RESOURCE:
         assert marker.mesh_resource.startswith("file:///")
         assert Path(urlsplit(marker.mesh_resource).path).is_file()

@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import math
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -110,6 +111,25 @@ def test_whatever_a_source_draws_is_mended_or_left_out(kind, at, size, four, poi
     shape = Shape("a", 0, kind, at, size, four, four, tuple(points), text)
     writer = _ros.MarkerWriter(str, reuse=False)
     apply(writer.message(*Frames().next({shape.key: shape}), 0), {})
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_a_shape_keeps_only_the_parts_that_its_kind_draws(kind, tmp_path):
+    (tmp_path / "m.stl").touch()
+    writer = _ros.MarkerWriter(lambda mesh: (tmp_path / f"{mesh}.stl").as_uri(), reuse=False)
+    shown = set()
+    for count, text, mesh in itertools.product(range(7), ("", " ", "a"), ("", "m")):
+        shape = Shape("a", 0, kind, points=((0, 0, 1),) * count, text=text, mesh=mesh)
+        markers = {}
+        apply(writer.message(*Frames().next({shape.key: shape}), 0), markers)
+        shown |= {(len(marker.points), marker.text) for marker in markers.values()}
+    counts = {
+        Kind.LINE_STRIP: range(2, 7),
+        Kind.LINE_LIST: (2, 4, 6),
+        Kind.DOTS: range(1, 7),
+        Kind.TRIANGLES: (3, 6),
+    }.get(kind, [0])
+    assert shown == {(count, "a" if kind == Kind.TEXT else "") for count in counts}
 
 
 @given(_SMALL.filter(lambda span: math.hypot(*span) > 1e-3))

@@ -70,19 +70,29 @@ class Shape(NamedTuple):
 
     def drawable(self) -> "Shape | None":
         """Return it as RViz accepts it, or None if it is not finite or has nothing to draw."""
-        fewest, multiple = _POINTS.get(self.kind, (0, 1))
-        if len(self.points) < fewest or len(self.points) % multiple:
-            return None
-        vectors = (self.position, self.size, self.colour, self.orientation, *self.points)
-        if not all(math.hypot(*vector) < _FARTHEST for vector in vectors):
-            return None
-        if self.colour[3] < _SMALLEST or (self.kind == Kind.TEXT and not self.text.strip()):
+        # Another kind's parts go: RViz takes points on an arrow for its ends, the browser does not.
+        points = self.points if self.kind in _POINTS else ()
+        text = self.text if self.kind == Kind.TEXT else ""
+        mesh = self.mesh if self.kind == Kind.MESH else ""
+        vectors = (self.position, self.size, self.colour, self.orientation, *points)
+        if self._is_blank() or not all(math.hypot(*vector) < _FARTHEST for vector in vectors):
             return None
         length = math.hypot(*self.orientation)
         x, y, z, w = (part / length for part in self.orientation) if length > 1e-9 else UNTURNED
         wide, deep, high = (max(abs(part), _SMALLEST) for part in self.size)
         r, g, b, a = (min(max(part, 0.0), 1.0) for part in self.colour)
-        return self._replace(orientation=(x, y, z, w), size=(wide, deep, high), colour=(r, g, b, a))
+        size, colour, turn = (wide, deep, high), (r, g, b, a), (x, y, z, w)
+        return Shape(*self.key, self.kind, self.position, size, colour, turn, points, text, mesh)
+
+    def _is_blank(self) -> bool:
+        fewest, multiple = _POINTS.get(self.kind, (0, 1))
+        return (
+            self.colour[3] < _SMALLEST
+            or len(self.points) < fewest
+            or len(self.points) % multiple != 0
+            or (self.kind == Kind.TEXT and not self.text.strip())
+            or (self.kind == Kind.MESH and not self.mesh)
+        )
 
 
 def wxyz(orientation: Quaternion) -> Quaternion:
