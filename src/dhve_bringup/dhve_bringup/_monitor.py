@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from dhve_bringup._monitor_step import Copy, Monitor, Seen, compare
-from dhve_bringup.arguments import MOST_USERS
+from dhve_core.limits import MOST_USERS
 from dhve_core.messages.world import BODIES_PER_BATCH, BodyStates
 from dhve_core.records import Table
 from dhve_runtime.node import Node

@@ -2,8 +2,8 @@
 
 import contextlib
 
-from dhve_bringup.arguments import MOST_USERS
 from dhve_core.errors import InputError
+from dhve_core.limits import MOST_USERS
 from dhve_core.messages.world import BodyStates
 from dhve_physics.scene_document import SceneDocument
 from dhve_runtime.node import Node

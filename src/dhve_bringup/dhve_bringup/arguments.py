@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from dhve_core.errors import InputError
+from dhve_core.limits import MOST_USERS
 from dhve_runtime.parameters import Parameters, parameter
-
-MOST_USERS = 256
 
 
 def parse_arguments(words: Iterable[str]) -> dict[str, str]:

@@ -11,10 +11,11 @@ from dhve_core.plugins import load_plugin
 from dhve_core.records import Table
 from dhve_coupling._links import Link
 from dhve_coupling._peer_step import PeerRecord, step_peer
+from dhve_coupling._place import PlaceParameters
 from dhve_coupling._session_build import build_session
 from dhve_coupling._stability import unstable_grip
 from dhve_coupling._terms import Terms, parse_gains, scene_fingerprint
-from dhve_coupling.messages import MOST_PEERS, START_TOPIC, PeerState, peer_topic
+from dhve_coupling.messages import START_TOPIC, PeerState, peer_topic
 from dhve_coupling.scheme import Scheme, Setup
 from dhve_coupling.session import Session
 from dhve_interp.clocks import clock_figures
@@ -24,7 +25,7 @@ from dhve_physics.dynamics.build import DynamicsOptions, build_dynamics
 from dhve_physics.scene import choose_scene
 from dhve_physics.scene_document import SceneDocument
 from dhve_runtime.node import Node
-from dhve_runtime.parameters import Parameters, parameter
+from dhve_runtime.parameters import parameter
 from dhve_runtime.stages import Phase
 
 _WIRE_VERSION = 2
@@ -35,12 +36,7 @@ _REJUDGED_SHARE, _REJUDGED_S = 0.25, 0.005
 _MOST_JUDGED_KINDS = 4
 
 
-class PeerParameters(Parameters):
-    user: int = parameter(1, "This peer's user number", ge=1, le=MOST_PEERS)
-    users: int = parameter(2, "How many peers there are", ge=2, le=MOST_PEERS)
-    scene: str = parameter("tracking", "A shipped scene's name, or a YAML file")
-    mesh: str = parameter("", "A mesh file to touch, in place of a scene")
-    mesh_units: str = parameter("", "Of the mesh file: m, mm, cm, in or fit")
+class PeerParameters(PlaceParameters):
     scheme: str = parameter("best", "best, 1, 2, 3, or another dhve.schemes plug-in")
     gains: str = parameter("", "Changes to the scheme's gains, as stiffness=2000,damping=300")
     packet_rate: float = parameter(1000.0, "Messages a second, at most one a tick", ge=1.0, le=1e5)

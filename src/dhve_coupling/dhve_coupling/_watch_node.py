@@ -9,11 +9,11 @@ from dhve_core.messages.presence import Cursors
 from dhve_core.messages.standard import PoseStamped
 from dhve_core.records import Table
 from dhve_coupling._meter_node import tracked_body
+from dhve_coupling._place import PlaceParameters
 from dhve_coupling._watch_step import Told, Watch, Watched, watch_peers
-from dhve_coupling.messages import MOST_PEERS, START_TOPIC, PeerState, peer_topic
+from dhve_coupling.messages import START_TOPIC, PeerState, peer_topic
 from dhve_physics.scene import choose_scene
 from dhve_runtime.node import Node
-from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Phase
 
 _DEPTH = 32
@@ -21,15 +21,7 @@ _DEPTH = 32
 _HISTORY = 8192
 
 
-class WatchParameters(Parameters):
-    user: int = parameter(1, "This peer's user number", ge=1, le=MOST_PEERS)
-    users: int = parameter(2, "How many peers there are", ge=2, le=MOST_PEERS)
-    scene: str = parameter("tracking", "A shipped scene's name, or a YAML file")
-    mesh: str = parameter("", "A mesh file, in place of a scene")
-    mesh_units: str = parameter("", "Of the mesh file: m, mm, cm, in or fit")
-
-
-class PeerWatch(Node[WatchParameters]):
+class PeerWatch(Node[PlaceParameters]):
     """Compares each partner's bodies with this peer's own at the same instant, on any clocks."""
 
     def build(self) -> None:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from dhve_core.errors import InputError
+from dhve_core.limits import MOST_USERS
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_core.plugins import load_plugin
 from dhve_core.records import Table
@@ -20,7 +21,7 @@ _REPORT_DEPTH = 32
 
 
 class FilterParameters(Parameters):
-    users: int = parameter(1, "Number of user slots", ge=1, le=256)
+    users: int = parameter(1, "Number of user slots", ge=1, le=MOST_USERS)
     traffic: str = parameter(
         "perceptual", "none, dead_reckoning, perceptual, or a plug-in's name", tunable=True
     )

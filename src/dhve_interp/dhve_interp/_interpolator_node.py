@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dhve_core.limits import MOST_USERS
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_core.records import Table
 from dhve_interp._deadband import KEEP_ALIVE_S
@@ -19,7 +20,7 @@ _SILENT_S = 5.0
 
 
 class InterpolatorParameters(Parameters):
-    user: int = parameter(1, "This site's user number", ge=1, le=256)
+    user: int = parameter(1, "This site's user number", ge=1, le=MOST_USERS)
     interpolation: str = parameter(
         "linear", "none, linear, hermite, blending, or a plug-in's name", tunable=True
     )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dhve_core.limits import MOST_USERS
 from dhve_core.messages.presence import CURSORS_PER_BATCH, Cursors
 from dhve_core.messages.world import UserReport
 from dhve_core.records import Table
@@ -18,7 +19,6 @@ from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Phase
 
-_MOST_USERS = 256
 _NEWS_PERIOD_S = 0.5
 
 
@@ -27,7 +27,7 @@ def _present(sightings: Table[Sighting], time: float) -> set[int]:
 
 
 class PresenceParameters(Parameters):
-    users: int = parameter(2, "Number of user slots", ge=1, le=_MOST_USERS)
+    users: int = parameter(2, "Number of user slots", ge=1, le=MOST_USERS)
     rate_hz: float = parameter(20.0, "Packets of cursors a second, to each user", ge=2.0, le=1000.0)
 
 
@@ -55,7 +55,7 @@ class PresenceNode(Node[PresenceParameters]):
 
 
 class PartnersParameters(Parameters):
-    user: int = parameter(1, "This site's user number", ge=1, le=_MOST_USERS)
+    user: int = parameter(1, "This site's user number", ge=1, le=MOST_USERS)
     rate_hz: float = parameter(50.0, "Messages a second on 'partners'", ge=2.0, le=1000.0)
     announce: bool = parameter(False, "Log partners' comings and goings")
 
@@ -65,12 +65,12 @@ class PartnersNode(Node[PartnersParameters]):
 
     def build(self) -> None:
         stage = self.stage(Phase.UPDATE, self.parameters.rate_hz)
-        batches = _MOST_USERS // CURSORS_PER_BATCH
+        batches = MOST_USERS // CURSORS_PER_BATCH
         self.state = Partners(
             arriving=stage.subscribe("link/presence", Cursors, 2 * batches),
             batches=stage.publish("partners", Cursors, batches),
             writer=self.stream_writer(self.parameters.user),
-            sightings=Table(Sighting, _MOST_USERS),
+            sightings=Table(Sighting, MOST_USERS),
             user=self.parameters.user,
         )
         stage.run(show_partners, self.state)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pydantic
 
 from dhve_core.errors import InputError
+from dhve_core.limits import MOST_USERS
 from dhve_core.messages.standard import Joy, PoseStamped, TwistStamped, WrenchStamped
 from dhve_core.messages.world import BODIES_PER_BATCH, BodyState, BodyStates, UserReport
 from dhve_core.plugins import load_plugin, plugin_names
@@ -51,7 +52,7 @@ class _DeviceLimits(pydantic.BaseModel):
 class RendererParameters(SkinParameters):
     """The renderer's parameters."""
 
-    user: int = parameter(1, "Which of the scene's users this site is, from 1", ge=1, le=1024)
+    user: int = parameter(1, "Which of the scene's users this site is, from 1", ge=1, le=MOST_USERS)
     stiffness_limit: float = parameter(
         1e6, "The stiffest spring to display, N/m; the device's limit holds too", gt=0, tunable=True
     )

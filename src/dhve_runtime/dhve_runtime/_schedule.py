@@ -4,14 +4,14 @@ import math
 
 from dhve_core.hooks import Hook
 from dhve_core.jit import jit
-from dhve_core.memory import address_of, call_c, record_at
-from dhve_core.records import Record, Ref, Table, local
+from dhve_core.memory import record_at
+from dhve_core.records import Record, Ref, Table
 from dhve_core.tick import Step, Tick
 from dhve_runtime._codec import Codec
 from dhve_runtime.stages import PortCounts
+from dhve_runtime.system_clock import monotonic_ns
 
 _TABLE_HEADER_BYTES = 16
-CLOCK_REALTIME, CLOCK_MONOTONIC = 0, 1
 
 
 class TableHeader(Record):
@@ -72,18 +72,6 @@ class Schedule(Record):
     clock_gettime: int
 
 
-class Timespec(Record):
-    seconds: int
-    nanoseconds: int
-
-
-@jit
-def read_clock(clock_gettime: int, clock: int) -> int:
-    now = local(Timespec)
-    call_c(clock_gettime, clock, address_of(now))
-    return now.seconds * 1_000_000_000 + now.nanoseconds
-
-
 @jit
 def item_address(table: int, size: int, index: int) -> int:
     return table + _TABLE_HEADER_BYTES + size * index
@@ -99,10 +87,10 @@ def run_tick(schedule: Schedule, time: float, stamp_ns: int) -> None:
             wire.writer_quiet_s += task.tick.dt
             schedule.receive(wire)
         task.tick.time, task.tick.stamp_ns = time, stamp_ns
-        began = read_clock(timer, CLOCK_MONOTONIC) if timer else 0
+        began = monotonic_ns(timer) if timer else 0
         task.step(task.tick)
         if timer:
-            task.elapsed_ns = read_clock(timer, CLOCK_MONOTONIC) - began
+            task.elapsed_ns = monotonic_ns(timer) - began
         for wire in task.inputs:
             record_at(TableHeader, wire.table).length = 0
         for wire in task.outputs:

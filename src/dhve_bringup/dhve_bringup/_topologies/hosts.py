@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from dhve_bringup.arguments import MOST_USERS, Arguments
+from dhve_bringup.arguments import Arguments
 from dhve_core.errors import InputError
+from dhve_core.limits import MOST_USERS
 from dhve_runtime.hosts import LINK_PORT, Link
 from dhve_runtime.parameters import parameter
 

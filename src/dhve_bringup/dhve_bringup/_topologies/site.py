@@ -5,7 +5,6 @@ import dataclasses
 from dhve_bringup._topologies import parts
 from dhve_bringup._topologies.hosts import LinkArguments, host_list
 from dhve_bringup.arguments import (
-    MOST_USERS,
     DeviceArguments,
     InterpolationArguments,
     NetworkArguments,
@@ -14,6 +13,7 @@ from dhve_bringup.arguments import (
 )
 from dhve_bringup.plans import Topology
 from dhve_core.errors import InputError
+from dhve_core.limits import MOST_USERS
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.hosts import Link
 from dhve_runtime.parameters import parameter

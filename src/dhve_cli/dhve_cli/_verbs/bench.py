@@ -3,6 +3,7 @@
 Run it on a quiet machine. 'all' runs every one.
 """
 
+import os
 import sys
 from typing import Annotated
 
@@ -20,6 +21,9 @@ def command(
     quick: Annotated[bool, typer.Option("--quick", help="Smaller workloads, as a check.")] = False,
     json: JsonFile = None,
 ) -> None:
+    # Other hosts would disturb the figures, and must not hear the benchmarks' forces.
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ.pop("ROS_STATIC_PEERS", None)
     names = plugin_names("benchmarks")
     if name is None:
         texts = {n: sys.modules[load_plugin("benchmarks", n).__module__].__doc__ for n in names}

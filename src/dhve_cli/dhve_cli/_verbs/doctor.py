@@ -18,6 +18,7 @@ from dhve_bringup.link_check import link_checks
 from dhve_cli._options import JsonFile
 from dhve_cli._output import report
 from dhve_core.errors import InputError, RunError
+from dhve_core.limits import MOST_USERS
 from dhve_runtime.hosts import LINK_PORT
 
 DeviceName = Annotated[str, typer.Option(metavar="NAME", help="The OpenHaptics device to open.")]
@@ -26,9 +27,13 @@ FirstForce = Annotated[
 ]
 User = Annotated[
     int | None,
-    typer.Option(metavar="N", min=0, max=256, help="Use this user's port; 0 is the server's."),
+    typer.Option(
+        metavar="N", min=0, max=MOST_USERS, help="Use this user's port; 0 is the server's."
+    ),
 ]
-Port = Annotated[int, typer.Option(min=1024, max=65279, help="The link's first port, as port:=.")]
+Port = Annotated[
+    int, typer.Option(min=1024, max=65535 - MOST_USERS, help="The link's first port, as port:=.")
+]
 Wait = Annotated[float, typer.Option(metavar="SECONDS", min=0, help="How long to wait for HOST.")]
 
 

@@ -5,34 +5,24 @@ import time
 import numpy as np
 
 from dhve_core.jit import jit
-from dhve_core.memory import address_of, call_c, function_address
-from dhve_core.records import Record, Table, local
+from dhve_core.records import Table
 from dhve_runtime.graph import ExecutorParameters
-from dhve_runtime.system import favour_thread, libc
+from dhve_runtime.system import favour_thread
+from dhve_runtime.system_clock import CLOCK_GETTIME, CLOCK_NANOSLEEP, monotonic_ns, sleep_until
 
 _PERIOD_NS = 1_000_000
-_ABSOLUTE = 1
-_MONOTONIC = time.CLOCK_MONOTONIC
-
-
-class _Timespec(Record):
-    seconds: int
-    nanoseconds: int
 
 
 @jit
 def _wake_times(sleep: int, read_clock: int, start_ns: int, times: Table[int]) -> None:
-    moment = local(_Timespec)
     for index in range(len(times)):
-        moment.seconds, moment.nanoseconds = divmod(start_ns + index * _PERIOD_NS, 1_000_000_000)
-        call_c(sleep, _MONOTONIC, _ABSOLUTE, address_of(moment), 0)
-        call_c(read_clock, _MONOTONIC, address_of(moment))
-        times[index] = moment.seconds * 1_000_000_000 + moment.nanoseconds
+        sleep_until(sleep, start_ns + index * _PERIOD_NS)
+        times[index] = monotonic_ns(read_clock)
 
 
 def bare_period_errors(seconds: float) -> dict[str, float]:
     """Sleep at 1 kHz on the calling thread, with an executor's priority."""
-    calls = function_address(libc, "clock_nanosleep"), function_address(libc, "clock_gettime")
+    calls = CLOCK_NANOSLEEP, CLOCK_GETTIME
     _wake_times(*calls, 0, Table.filled(int, 0))
     if not seconds:
         return {}

@@ -1,29 +1,14 @@
 """The loops of the proxy's benchmark."""
 
 import math
-import time
 
 from dhve_core.jit import jit
-from dhve_core.memory import address_of, call_c
-from dhve_core.records import Record, Table, local
+from dhve_core.records import Table
 from dhve_core.rotations import IDENTITY, ORIGIN, Pose
 from dhve_core.vectors import Vec3, dot, norm
 from dhve_physics.proxy.motion import Proxy, move_proxy, place_proxy
 from dhve_physics.world import World
-
-_MONOTONIC = time.CLOCK_MONOTONIC
-
-
-class _Timespec(Record):
-    seconds: int
-    nanoseconds: int
-
-
-@jit
-def _now_ns(clock_gettime: int) -> int:
-    now = local(_Timespec)
-    call_c(clock_gettime, _MONOTONIC, address_of(now))
-    return now.seconds * 1_000_000_000 + now.nanoseconds
+from dhve_runtime.system_clock import monotonic_ns
 
 
 @jit
@@ -36,9 +21,9 @@ def time_ticks(
     forces: Table[float],
 ) -> None:
     for index, device in enumerate(path):
-        began = _now_ns(clock_gettime)
+        began = monotonic_ns(clock_gettime)
         move_proxy(proxy, world, device, math.inf)
-        times[index], forces[index] = _now_ns(clock_gettime) - began, norm(proxy.force)
+        times[index], forces[index] = monotonic_ns(clock_gettime) - began, norm(proxy.force)
 
 
 @jit

@@ -3,12 +3,10 @@
 import numpy as np
 
 from dhve_core.jit import jit
-from dhve_core.memory import function_address
 from dhve_core.records import Record, Table
 from dhve_core.tick import Step, Tick
-from dhve_lab._benchmarks._proxy_kernels import _now_ns
 from dhve_runtime.stages import Stage
-from dhve_runtime.system import libc
+from dhve_runtime.system_clock import CLOCK_GETTIME, monotonic_ns
 
 
 class _Timed(Record):
@@ -19,16 +17,17 @@ class _Timed(Record):
 
 @jit
 def _run_timed(timed: _Timed, tick: Tick) -> None:
-    began = _now_ns(timed.clock_gettime)
+    began = monotonic_ns(timed.clock_gettime)
     timed.step(tick)
     if not timed.times_ns.full:
-        timed.times_ns.append(_now_ns(timed.clock_gettime) - began)
+        timed.times_ns.append(monotonic_ns(timed.clock_gettime) - began)
 
 
 class StepTimer:
     def __init__(self, stage: Stage, most_runs: int) -> None:
-        clock = function_address(libc, "clock_gettime")
-        self._timed = _Timed(step=stage.step, clock_gettime=clock, times_ns=Table(int, most_runs))
+        self._timed = _Timed(
+            step=stage.step, clock_gettime=CLOCK_GETTIME, times_ns=Table(int, most_runs)
+        )
         stage.task.step = Step(_run_timed, self._timed)
 
     @property

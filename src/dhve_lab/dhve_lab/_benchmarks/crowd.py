@@ -1,7 +1,6 @@
 """Up to 8 live users on this machine, and what their costs imply for a server with 100 sites."""
 
 import dataclasses
-import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -74,7 +73,6 @@ def _capacity(folder: Path, counts: tuple[int, ...], seconds: float) -> dict[str
 
 def run(quick: bool) -> dict[str, Any]:
     """Each user pushes a cube of their own to and fro, over an emulated 74 ms link."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     seconds = 2.0 if quick else 10.0
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

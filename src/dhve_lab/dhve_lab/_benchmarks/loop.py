@@ -1,7 +1,6 @@
 """The demo's loops beside a bare sleep loop, CPU against stock rclpy, and start-up time."""
 
 import multiprocessing
-import os
 import subprocess
 import sys
 import time
@@ -96,7 +95,6 @@ def _seconds_to_first_force() -> float:
 
 def run(quick: bool) -> dict[str, Any]:
     """Measure, one part after another."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     seconds = 2.0 if quick else 20.0
     simulated = simulate_plan(make_plan(DEMO_TOPOLOGY, DEMO_ARGUMENTS), 3 * seconds)
     return {

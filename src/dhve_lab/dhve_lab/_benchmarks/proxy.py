@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from dhve_core.memory import function_address
 from dhve_core.records import Table
 from dhve_core.vectors import Vec3
 from dhve_lab._benchmarks._proxy_kernels import time_ticks
@@ -22,7 +21,7 @@ from dhve_physics.geometry import Geometry
 from dhve_physics.proxy.motion import new_proxy
 from dhve_physics.scene import Scene
 from dhve_physics.scene_document import SceneDocument
-from dhve_runtime.system import libc
+from dhve_runtime.system_clock import CLOCK_GETTIME
 
 _TICKS, _DROPPED = 20_000, 1_000
 # CHAI3D 3.3's finger proxy on the same workload, measured once on the development machine.
@@ -56,8 +55,7 @@ def _case(sphere: Geometry) -> dict[str, Any]:
     build_s = time.perf_counter() - began
     proxy = new_proxy(world, 0.001)
     times, forces = Table.filled(int, _TICKS), Table.filled(float, _TICKS)
-    clock = function_address(libc, "clock_gettime")
-    time_ticks(proxy, world, Table.of(Vec3, _device_path()), clock, times, forces)
+    time_ticks(proxy, world, Table.of(Vec3, _device_path()), CLOCK_GETTIME, times, forces)
     p50, p99 = np.percentile(times.array[_DROPPED:] / 1e3, [50, 99])
     return {
         "triangles": len(sphere.faces),

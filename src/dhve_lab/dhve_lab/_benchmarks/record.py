@@ -1,5 +1,6 @@
 """The demo with viewer and recorder, a run driven from its own bag, and a long bag's report."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from dhve_bringup.running import run_plan
 from dhve_bringup.simulating import simulate_plan, start_simulator
 from dhve_core.errors import RunError
 from dhve_core.messages.standard import WrenchStamped
+from dhve_runtime.system import resident_mb
 from dhve_store.bags.reading import Bag
 
 _EVERY_TICK = ("/user1/measured_cp", "/user2/measured_cp", "/user1/measured_cf", "/dhve/world")
@@ -22,17 +24,16 @@ def _plan(**more: Any) -> Any:
     return make_plan(DEMO_TOPOLOGY, {**DEMO_ARGUMENTS, **{k: str(v) for k, v in more.items()}})
 
 
-def _usage(process: int | str) -> tuple[float, float]:
+def _usage(process: int) -> tuple[float, float]:
     """Return a process's resident memory in MB, and its threads' CPU seconds."""
-    pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
     threads = Path(f"/proc/{process}/task").glob("*/schedstat")
-    return pages * 4096 / 1e6, sum(int(each.read_text().split()[0]) for each in threads) / 1e9
+    return resident_mb(process), sum(int(each.read_text().split()[0]) for each in threads) / 1e9
 
 
-def _recorder_id() -> str:
+def _recorder_id() -> int:
     children = " ".join(each.read_text() for each in Path("/proc/self/task").glob("*/children"))
     named = (n for n in children.split() if "recorder" in Path(f"/proc/{n}/comm").read_text())
-    return next(named)
+    return int(next(named))
 
 
 def _live(folder: Path, seconds: float) -> dict[str, Any]:
@@ -79,9 +80,9 @@ def _long_bag(folder: Path, seconds: float) -> dict[str, Any]:
     with start_simulator(_plan(record=folder)) as simulator:
         began = time.perf_counter()
         simulator.run(seconds / 10)
-        early_mb = _usage("self")[0]
+        early_mb = _usage(os.getpid())[0]
         simulator.run(seconds * 9 / 10)
-        growth_mb, record_s = _usage("self")[0] - early_mb, time.perf_counter() - began
+        growth_mb, record_s = _usage(os.getpid())[0] - early_mb, time.perf_counter() - began
     facts = Bag(folder).describe()
     command = [sys.executable, "-m", "dhve_cli", "report", str(folder)]
     began = time.perf_counter()

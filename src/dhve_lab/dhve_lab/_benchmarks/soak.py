@@ -1,7 +1,6 @@
 """Every process's memory through 30 live minutes of the demo, viewed and recorded."""
 
 import multiprocessing
-import os
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -23,7 +22,6 @@ def _growth(samples: list[float]) -> dict[str, float]:
 
 def run(quick: bool) -> dict[str, Any]:
     """Return the memory early and late, and the run's summary."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     samples: dict[str, list[float]] = defaultdict(list)
 
     def sample(_summary: Any) -> None:

@@ -1,7 +1,6 @@
 """The stiffest stable wall on the simulated Omni at 1 and 4 kHz, and a live mesh at 4 kHz."""
 
 import math
-import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -55,7 +54,6 @@ def _stiffest(folder: Path, rate_hz: float, hand: dict[str, float], halvings: in
 
 def run(quick: bool) -> dict[str, Any]:
     """Search for the walls in simulated time, then run the mesh live."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     with tempfile.TemporaryDirectory() as name:
         folder, subdivisions = Path(name), 4 if quick else 7
         walls = {

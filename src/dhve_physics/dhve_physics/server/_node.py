@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from dhve_core.limits import MOST_USERS
 from dhve_core.messages.world import BODIES_PER_BATCH, BodyStates, UserReport
 from dhve_core.records import Table
 from dhve_physics.building import build_world
@@ -36,7 +37,7 @@ class PhysicsParameters(Parameters):
     scene: str = parameter("shared_cube", "A shipped scene's name, or a YAML file")
     mesh: str = parameter("", "A mesh file to touch, in place of a scene")
     mesh_units: str = parameter("", "Of the mesh file: m, mm, cm, in or fit")
-    users: int = parameter(2, "Slots for users", ge=0, le=1024)
+    users: int = parameter(2, "Slots for users", ge=0, le=MOST_USERS)
     rate_hz: float = parameter(0.0, "Steps a second; 0 for every tick", ge=0.0, le=100_000.0)
     solver: str = parameter(
         _DEFAULTS.solver, "impulse, lemke, bounce, penalty or a plug-in", tunable=True

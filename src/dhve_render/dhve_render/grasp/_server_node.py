@@ -4,6 +4,7 @@ import zlib
 from typing import Any
 
 from dhve_core.errors import InputError
+from dhve_core.limits import MOST_USERS
 from dhve_core.records import Table
 from dhve_physics.materials import MaterialSpec
 from dhve_physics.scene import BodySpec, BoxShape, Scene
@@ -34,7 +35,7 @@ def _table_under(environment: Environment) -> Scene:
 
 class GraspServerParameters(Parameters):
     environment: str = parameter("table", "Its name in the database", tunable=True)
-    users: int = parameter(1, "How many users it listens to", ge=1, le=256)
+    users: int = parameter(1, "How many users it listens to", ge=1, le=MOST_USERS)
 
 
 class GraspServerNode(Node[GraspServerParameters]):

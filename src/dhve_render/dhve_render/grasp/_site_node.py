@@ -5,6 +5,7 @@ from typing import Any
 import pydantic
 
 from dhve_core.errors import InputError
+from dhve_core.limits import MOST_USERS
 from dhve_core.messages.standard import JointState
 from dhve_core.records import Table
 from dhve_haptic_driver.glove.hand import FINGERS
@@ -28,7 +29,7 @@ class _GloveLimits(pydantic.BaseModel):
 
 
 class GraspRendererParameters(SkinParameters):
-    user: int = parameter(1, "This site's user number", ge=1, le=1024)
+    user: int = parameter(1, "This site's user number", ge=1, le=MOST_USERS)
 
 
 class GraspRenderer(Node[GraspRendererParameters]):

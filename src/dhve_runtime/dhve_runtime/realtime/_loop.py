@@ -1,18 +1,11 @@
 """The real-time loop: absolute deadlines, or a device's beats while they come."""
 
 from dhve_core.jit import jit
-from dhve_core.memory import address_of, call_c, exchange
-from dhve_core.records import Record, Table, local
-from dhve_runtime._schedule import (
-    CLOCK_MONOTONIC,
-    CLOCK_REALTIME,
-    Schedule,
-    Timespec,
-    read_clock,
-    run_tick,
-)
+from dhve_core.memory import address_of, exchange
+from dhve_core.records import Record, Table
+from dhve_runtime._schedule import Schedule, run_tick
+from dhve_runtime.system_clock import monotonic_ns, sleep_until, wall_ns
 
-_ABSOLUTE = 1
 # How many periods a device's beat may be overdue before the deadlines take over.
 _BEAT_GRACE = 5
 _LONGEST_SLEEP_NS = 50_000_000
@@ -49,13 +42,6 @@ class Loop(Record):
 
 
 @jit
-def sleep_until(clock_nanosleep: int, deadline_ns: int) -> None:
-    wake = local(Timespec)
-    wake.seconds, wake.nanoseconds = deadline_ns // 1_000_000_000, deadline_ns % 1_000_000_000
-    call_c(clock_nanosleep, CLOCK_MONOTONIC, _ABSOLUTE, address_of(wake), 0)
-
-
-@jit
 def _note_tick(figures: LoopFigures, now_ns: int, period_ns: int) -> None:
     if figures.ticks == 0:
         figures.first_ns = now_ns
@@ -78,7 +64,7 @@ def _tick(loop: Loop, now_ns: int) -> None:
         loop.slot += skipped
         loop.deadline_ns += skipped * loop.period_ns
     _note_tick(figures, now_ns, loop.period_ns)
-    stamp_ns = read_clock(schedule.clock_gettime, CLOCK_REALTIME) + loop.clock_offset_ns
+    stamp_ns = wall_ns(schedule.clock_gettime) + loop.clock_offset_ns
     run_tick(schedule, loop.slot * schedule.period, stamp_ns)
     loop.slot += 1
     loop.deadline_ns += loop.period_ns
@@ -91,7 +77,7 @@ def beat(loop: Loop) -> None:
     """Run one tick for a device's scheduler."""
     if exchange(address_of(loop), 1):
         return
-    now_ns = read_clock(loop.schedule.clock_gettime, CLOCK_MONOTONIC)
+    now_ns = monotonic_ns(loop.schedule.clock_gettime)
     begun = loop.figures.ticks > 0 or 0 < loop.deadline_ns <= now_ns
     if begun and not loop.stopping:
         loop.driven, loop.deadline_ns = True, now_ns
@@ -106,7 +92,7 @@ def beat(loop: Loop) -> None:
 def run_loop(loop: Loop) -> None:
     """Tick until `stopping`."""
     while not loop.stopping:
-        now_ns = read_clock(loop.schedule.clock_gettime, CLOCK_MONOTONIC)
+        now_ns = monotonic_ns(loop.schedule.clock_gettime)
         due_ns = loop.deadline_ns + loop.driven * _BEAT_GRACE * loop.period_ns
         if now_ns < due_ns:
             sleep_until(loop.clock_nanosleep, min(due_ns, now_ns + _LONGEST_SLEEP_NS))

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from dhve_core.errors import RunError
-from dhve_core.memory import function_address
 from dhve_core.records import Table
 from dhve_runtime._schedule import Schedule
 from dhve_runtime.graph import ExecutorParameters
 from dhve_runtime.node import Beat
 from dhve_runtime.realtime._loop import Loop, LoopFigures, beat, run_loop
-from dhve_runtime.system import favour_thread, libc, lock_memory, name_thread
+from dhve_runtime.system import favour_thread, lock_memory, name_thread
+from dhve_runtime.system_clock import CLOCK_GETTIME, CLOCK_NANOSLEEP
 
 _LARGEST_ERROR_US = 20_000
 _FOR_EVER = 2**62
@@ -24,12 +24,12 @@ class Ticker:
     """Runs a schedule on a thread of its own, which never takes the GIL while it ticks."""
 
     def __init__(self, schedule: Schedule, options: ExecutorParameters) -> None:
-        schedule.clock_gettime = function_address(libc, "clock_gettime")
+        schedule.clock_gettime = CLOCK_GETTIME
         self._options = options
         self._loop = Loop(
             schedule=schedule,
             figures=LoopFigures(period_errors=Table.filled(int, _LARGEST_ERROR_US)),
-            clock_nanosleep=function_address(libc, "clock_nanosleep"),
+            clock_nanosleep=CLOCK_NANOSLEEP,
             period_ns=round(schedule.period * 1e9),
             catch_up_ns=max(options.catch_up_s, schedule.period) * 1e9,
             clock_offset_ns=round(options.clock_offset_s * 1e9),

@@ -1,14 +1,14 @@
 """The tick's side of recording: serialise messages and variables into a ring of bytes."""
 
 from dhve_core.jit import jit
-from dhve_core.memory import address_of, call_c, copy_bytes, exchange, peek, poke, record_at
-from dhve_core.records import Record, Table, local
+from dhve_core.memory import copy_bytes, exchange, peek, poke, record_at
+from dhve_core.records import Record, Table
 from dhve_core.tick import Step, Tick
 from dhve_runtime.cdr import Codec, encode
+from dhve_runtime.system_clock import monotonic_ns
 from dhve_store.bags._framing import HEAD_BYTES, write_head
 
 _TABLE_ITEMS = 16
-_CLOCK_MONOTONIC = 1
 
 
 class Cursors(Record):
@@ -71,11 +71,6 @@ class Tagged(Record):
     variables: Table[Variable]
 
 
-class _Timespec(Record):
-    seconds: int
-    nanoseconds: int
-
-
 @jit
 def _reserve(ring: Ring, channel: int, most_bytes: int) -> int:
     """Return where the next message's CDR goes, or count it as missed and return 0."""
@@ -98,18 +93,10 @@ def _commit(ring: Ring, channel: int, body: int, length: int, tick: Tick) -> Non
 
 
 @jit
-def _now_ns(clock_gettime: int) -> int:
-    now = local(_Timespec)
-    if clock_gettime:
-        call_c(clock_gettime, _CLOCK_MONOTONIC, address_of(now))
-    return now.seconds * 1_000_000_000 + now.nanoseconds
-
-
-@jit
 def step_and_copy(watched: Watched, tick: Tick) -> None:
-    began_ns = _now_ns(watched.clock_gettime)
+    began_ns = monotonic_ns(watched.clock_gettime)
     watched.step(tick)
-    watched.elapsed_us = (_now_ns(watched.clock_gettime) - began_ns) * 1e-3
+    watched.elapsed_us = (monotonic_ns(watched.clock_gettime) - began_ns) * 1e-3
     for port in watched.ports:
         for index in range(peek(port.table, 8)):
             message = port.table + _TABLE_ITEMS + index * port.item_bytes

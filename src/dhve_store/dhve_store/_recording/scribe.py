@@ -16,7 +16,7 @@ import numpy as np
 from dhve_core import layouts
 from dhve_core.errors import InputError
 from dhve_core.figures import merged
-from dhve_core.memory import address_of, function_address, items_address
+from dhve_core.memory import address_of, items_address
 from dhve_core.messages.standard import SERIALIZED
 from dhve_core.records import Record, Table, UInt8
 from dhve_core.tick import Step
@@ -24,7 +24,7 @@ from dhve_runtime.cdr import derive_codec
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Phase, Port, Stage
-from dhve_runtime.system import libc
+from dhve_runtime.system_clock import CLOCK_GETTIME
 from dhve_store._recording import handover
 from dhve_store._recording.ring import (
     Copy,
@@ -127,7 +127,7 @@ class Scribe(Node[ScribeParameters]):
             return [self._variable(f"{full_name}/{path}", *find_variable(node, path))]
         timings = []
         for number, stage in enumerate(each for each in node.stages if each in self._watched):
-            self._watched[stage].clock_gettime = function_address(libc, "clock_gettime")
+            self._watched[stage].clock_gettime = CLOCK_GETTIME
             label = f"{full_name}/{STEP_TIME}/{stage.phase.name.lower()}.{number}"
             way = layouts.route(Watched, "elapsed_us")
             timings.append(self._variable(label, self._watched[stage], *way))

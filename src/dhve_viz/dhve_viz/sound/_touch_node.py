@@ -1,5 +1,6 @@
 """The `touch_events` node, which runs in a site's loop."""
 
+from dhve_core.limits import MOST_USERS
 from dhve_core.messages.world import BODIES_PER_BATCH, BodyState, BodyStates, UserReport
 from dhve_core.records import Table
 from dhve_physics.events import ContactEvents
@@ -11,7 +12,7 @@ from dhve_viz.sound._touch_step import Toucher, report_touches
 
 
 class TouchEventsParameters(Parameters):
-    user: int = parameter(1, "Whose touches these are", ge=1, le=2**16)
+    user: int = parameter(1, "Whose touches these are", ge=1, le=MOST_USERS)
 
 
 class TouchEvents(Node[TouchEventsParameters]):

@@ -1,0 +1,3 @@
+"""Limits that several packages must agree on."""
+
+MOST_USERS = 256
