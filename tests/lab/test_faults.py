@@ -18,6 +18,7 @@ ONCE_FAILED = {
     267: "the same, for a third user who comes late",
     557: "a newcomer's hand pushed the bodies back while they were being rejoined",
     757: "corrections were shown more slowly than the copy drifted",
+    792: "a tool that slipped into a hole turned its force sideways in one tick",
 }
 
 

@@ -201,3 +201,17 @@ def test_a_tool_feels_a_viscous_surface(scene):
     moves = [(0, (0, 0, 0.012)), (0.3, (0, 0, 0.003)), (1.3, (0.05, 0, 0.003))]
     file = scene([FLOOR, TOOL], moves, "tool", {"effects": {"viscosity": 3}}, "linear")
     assert perform(1.3, scene=file).force[900:, 0].mean() == pytest.approx(-3 * 0.05, rel=0.05)
+
+
+def test_a_tool_that_slips_off_a_ledge_lands_on_the_slope_below_without_a_blow(scene):
+    slope = {**FLOOR, "position": (0, 0, -0.014), "orientation": (0.383, 0, 0, 0.924)}
+    ledge = {"name": "ledge", "shape": box(0.04), "position": (-0.02, 0, -0.02), "static": True}
+    way = [(0, (-0.01, 0, 0.03)), (1, (-0.01, 0, -0.005)), (3, (0.03, 0, -0.005))]
+    run = perform(3, scene=scene([slope, ledge, TOOL], way, "tool"))
+    slip = np.linalg.norm(np.diff(run.proxy[:, :3], axis=0), axis=1).argmax() + 1
+    spring = 400 * (run.proxy[:, :3] - run.device[:, :3])
+    assert spring[slip, 1] - spring[slip - 1, 1] < -0.5, "the tool did not slip"
+    assert run.force[slip, 2] < 0.7 * run.force[slip - 1, 2]
+    assert np.abs(np.diff(run.force[:, 1])).max() <= 0.05 + 1e-9
+    assert run.force[slip - 1] == pytest.approx(spring[slip - 1], abs=0.03)
+    assert run.force[slip + 200] == pytest.approx(spring[slip + 200], abs=0.03)

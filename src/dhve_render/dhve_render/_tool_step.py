@@ -15,6 +15,7 @@ from dhve_physics.world import velocity_at
 from dhve_render._grab import Grab, render_grab
 from dhve_render._ramp import Ramp, absorb, ramped
 from dhve_render._site import Mode, Site
+from dhve_render._snap import Snap, land, watch_step
 from dhve_render._task import Task, follow_task
 from dhve_render.zones import Respond, Zone, find_zones, measure_depths
 
@@ -49,6 +50,7 @@ class ToolRendering(Record):
     correction: Vec3
     """What the response adds to the spring's stretch."""
     ramp: Ramp
+    snap: Snap
     allowed: float
     """The force's limit while a tool that was put inside something is eased out."""
     task: Task
@@ -97,6 +99,7 @@ def _follow(state: ToolRendering, site: Site, tick: Tick) -> Pose:
         expected, placements = _spring_end(state), tool.placements
         move_tool(tool, site.world, device)
         _respond(state)
+        watch_step(state.snap, tool, site.world, device, tick.time - state.stepped_at)
         state.stepped_at = tick.time
         if tool.placements != placements:
             state.allowed = state.ramp.left_s = 0.0
@@ -149,5 +152,6 @@ def render_tool(state: ToolRendering, site: Site, tick: Tick) -> bool:
             report.torque *= state.allowed / load
         elif tool.placed:
             state.allowed = math.inf
+        land(state.snap, report, tool.slider.lever, tick.dt)
     follow_task(state.task, site, tick)
     return True

@@ -1,0 +1,62 @@
+"""Give a tool that slips off an edge the time that a real one would take to land.
+
+Having no mass, it crosses to its next resting place in one step, and would strike the hand from a
+new direction. The old force may end at once, as it does in a real slip; the new one has to rise.
+"""
+
+from dhve_core.jit import jit
+from dhve_core.messages.world import UserReport
+from dhve_core.records import Record
+from dhve_core.rotations import ORIGIN, Pose, turn_between
+from dhve_core.vectors import Vec3, clamp, dot, limit_norm, norm
+from dhve_physics.tool import Tool
+from dhve_physics.world import World, velocity_at
+
+_SNAP_M = 0.0005
+# 2 N in 40 ms, the quarter period of 0.25 kg on a spring of 400 N/m.
+_RISE_N_PER_S = 50.0
+
+
+class Snap(Record):
+    grip: Pose = ORIGIN
+    device: Pose = ORIGIN
+    pushed_m_per_s: float
+    """These three are as the tool's last step left them."""
+    landing: bool
+    force: Vec3
+    torque: Vec3
+
+
+@jit
+def _way(start: Pose, end: Pose, lever: float) -> float:
+    turn = turn_between(start.orientation, end.orientation)
+    return norm(end.position - start.position) + lever * norm(turn)
+
+
+@jit
+def watch_step(snap: Snap, tool: Tool, world: World, device: Pose, elapsed_s: float) -> None:
+    """Begin a landing if the tool went farther than the hand and what it touches."""
+    speed, lever = 0.0, tool.slider.lever
+    for contact in tool.contacts:
+        speed = max(speed, norm(velocity_at(world.bodies[contact.body], contact.point)))
+    driven = _way(snap.device, device, lever) + max(speed, snap.pushed_m_per_s) * elapsed_s
+    snap.landing |= _way(snap.grip, tool.grip, lever) > driven + _SNAP_M
+    snap.grip, snap.device, snap.pushed_m_per_s = tool.grip, device, speed
+
+
+@jit
+def _kept(old: Vec3, new: Vec3) -> Vec3:
+    """Return the part of the new load that the old one already gave."""
+    return old * clamp(dot(new, old) / max(dot(old, old), 1e-18), 0.0, 1.0)
+
+
+@jit
+def land(snap: Snap, report: UserReport, lever: float, dt: float) -> None:
+    """Hold back the report's load while a landing lasts. It is never made larger."""
+    if snap.landing:
+        force, torque = _kept(snap.force, report.force), _kept(snap.torque, report.torque)
+        push, twist, rise = report.force - force, report.torque - torque, _RISE_N_PER_S * dt
+        snap.landing = norm(push) > rise or norm(twist) > rise * lever
+        report.force = force + limit_norm(push, rise)
+        report.torque = torque + limit_norm(twist, rise * lever)
+    snap.force, snap.torque = report.force, report.torque
