@@ -130,6 +130,33 @@ def test_starting_inside_an_object_gives_no_jolt():
         np.testing.assert_allclose(bench.advance(0.1)[1][:, 0], ramp)
 
 
+@pytest.mark.parametrize("stall_s", [0.006, 0.02, 0.047])
+@pytest.mark.parametrize("caught_up", [False, True], ids=["ticks skipped", "ticks made up"])
+def test_after_a_short_stall_a_force_rises_gently_and_falls_at_once(stall_s, caught_up):
+    def stall():
+        if caught_up:  # Only the wall clock tells.
+            stalls.append(stall_s)
+            bench.set_clock("local", sum(stalls))
+        else:
+            bench.freeze("site")
+            bench.run(stall_s)
+            bench.freeze("site", False)
+
+    stalls = []
+    with Bench() as bench:
+        bench.set_clock("local")
+        bench.engage((1, 0, 0))
+        bench.commander.push((3, 0, 0))
+        stall()
+        rising = np.minimum(1 + 0.05 * np.arange(1, 61), 3)
+        np.testing.assert_allclose(bench.advance(0.06)[1][:, 0], rising)
+        bench.commander.push((0.5, 0, 0))
+        stall()
+        assert bench.advance(0.001)[1][0, 0] == pytest.approx(0.5)
+        bench.commander.push((3, 0, 0))
+        assert bench.advance(0.001)[1][0, 0] == pytest.approx(3)
+
+
 def test_the_force_fades_within_50_ms_of_the_last_command():
     with Bench() as bench:
         bench.engage((3, 0, 0))

@@ -208,6 +208,23 @@ def test_an_outage_stops_the_bodies_quietens_the_server_and_heals():
         assert largest_error(simulator) <= 1e-3
 
 
+def test_what_an_outage_lost_is_sent_on_hearing_the_user_however_slow_the_link_had_been():
+    slow = {"delay_ms": 600}
+    with link(30, up=slow, down={}, heartbeat_s=2) as simulator:
+        for seed in range(6):
+            scatter(simulator, seed)
+            simulator.run(0.7)
+        for way in ("up", "down"):
+            simulator.tune(f"/user1/{way}", {"cut": True, "delay_ms": 0})
+        simulator.run(1)
+        put(simulator, 20, 0.45)
+        simulator.run(0.1)
+        for way in ("up", "down"):
+            simulator.tune(f"/user1/{way}", {"cut": False})
+        simulator.run(0.1)
+        assert site(simulator).bodies[20].track.update.position.x == pytest.approx(0.45)
+
+
 def test_wild_values_are_refused():
     with link(1030) as simulator:
         put(simulator, 1, 1e300)

@@ -19,6 +19,8 @@ ONCE_FAILED = {
     557: "a newcomer's hand pushed the bodies back while they were being rejoined",
     757: "corrections were shown more slowly than the copy drifted",
     792: "a tool that slipped into a hole turned its force sideways in one tick",
+    1580: "a timeout learnt on a slow link kept a lost update from being sent again",
+    1685: "a stall too short to start the ramp let the force leap",
 }
 
 

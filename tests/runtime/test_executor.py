@@ -212,6 +212,17 @@ def test_a_device_drives_the_tick_and_deadlines_take_over_when_it_stops(domain):
             executor.spin(0.05)
 
 
+def test_time_jumps_after_a_long_stall_when_a_device_drives_the_tick_too(domain):
+    with Executor(process(WALKER, catch_up_s=0.1)) as executor:
+        executor.open()
+        # The executor's own thread never starts, so that the device is the first to continue.
+        loop = executor._ticker._loop
+        loop.deadline_ns, loop.stopping = time.monotonic_ns() - 5 * 10**9, False
+        executor._ticker.beat()
+        assert loop.figures.ticks == 1
+        assert loop.slot == loop.figures.skipped_ticks + 1 > 5000
+
+
 def test_a_large_document_reaches_a_late_joiner_and_is_replaced(domain):
     large = bytes(range(251)) * 200_000
     with Executor(process(WALKER)) as writer:

@@ -97,6 +97,16 @@ def limit_norm(v: Vec3, longest: float) -> Vec3:
 
 
 @jit
+def rise_towards(old: Vec3, new: Vec3, most: float) -> Vec3:
+    """Go from `old` to `new`: at once as far as that only shortens `old`, and by `most` beyond.
+
+    The result is never longer than `new`, and is exactly `new` once that is within reach.
+    """
+    kept = old * clamp(dot(new, old) / max(dot(old, old), 1e-300), 0.0, 1.0)
+    return new if norm(new - kept) <= most else kept + limit_norm(new - kept, most)
+
+
+@jit
 def is_finite(v: Vec3) -> bool:
     """Whether no component is NaN or infinite."""
     return math.isfinite(v.x) and math.isfinite(v.y) and math.isfinite(v.z)

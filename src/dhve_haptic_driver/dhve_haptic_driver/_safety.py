@@ -5,7 +5,7 @@ import math
 from dhve_core.jit import jit
 from dhve_core.records import Record, Ref
 from dhve_core.tick import Tick
-from dhve_core.vectors import ZERO, Vec3, clamp, dot, limit_norm, norm
+from dhve_core.vectors import ZERO, Vec3, clamp, dot, limit_norm, norm, rise_towards
 
 # A command holds for a while, then fades, so that the force is zero 50 ms after the last one.
 HOLD_S, FADED_S = 0.035, 0.049
@@ -13,6 +13,8 @@ HOLD_S, FADED_S = 0.035, 0.049
 _ABSURD = 1e9
 # The share of the budget over which the ceiling comes down from the peak to the continuous force.
 _DERATING = 0.2
+# During a stall the hand and the bodies go on, and the next command holds all of that at once.
+_STALL_S, _CATCHING_UP_N_PER_S = 0.005, 50.0
 
 
 class Bounds(Record):
@@ -36,6 +38,7 @@ class Limiter(Record):
     given: Vec3
     heat: float
     """The mean square of the output over that of the continuous limit; at most 1."""
+    catching_up: bool
 
 
 class LimitCounts(Record):
@@ -59,6 +62,7 @@ class Safety(Record):
     ramp: float
     """The share of the peak force that is allowed so far."""
     commanded_at: float = -math.inf
+    last_tick: Tick
     non_finite: int
     counts: LimitCounts
 
@@ -105,11 +109,24 @@ def _limit(safety: Safety, output: Limiter, wanted: Vec3, unit: float, dt: float
         counts.ramp += ceiling < budget and safety.ramp < 1.0
         counts.magnitude += ceiling == peak
         wanted = limit_norm(wanted, ceiling)
+    if output.catching_up:
+        gentle = rise_towards(output.given, wanted, _CATCHING_UP_N_PER_S * unit * dt)
+        output.catching_up, wanted = norm(gentle - wanted) > 0.0, gentle
     step, longest = wanted - output.given, bounds.max_force_rate * unit * dt
+    counts.slew += output.catching_up or norm(step) > longest
     if norm(step) > longest:
-        counts.slew += 1
         wanted = limit_norm(output.given + limit_norm(step, longest), ceiling)
     output.given = wanted
+
+
+@jit
+def _watch_for_stall(safety: Safety, tick: Tick) -> None:
+    """Ticks that are made up for keep `time` even, so the wall clock is asked too."""
+    last = safety.last_tick
+    gap_s = max(tick.time - last.time, (tick.stamp_ns - last.stamp_ns) * 1e-9)
+    if safety.engaged and gap_s > tick.dt + _STALL_S:
+        safety.force.catching_up = safety.torque.catching_up = True
+    last.time, last.stamp_ns = tick.time, tick.stamp_ns
 
 
 @jit
@@ -124,6 +141,7 @@ def make_safe(
 ) -> None:
     """Set `force.given` and `torque.given`. `guide` is a force of the driver's own to add."""
     bounds, counts, force, torque = safety.bounds, safety.counts, safety.force, safety.torque
+    _watch_for_stall(safety, tick)
     age = tick.time - safety.commanded_at
     if age >= FADED_S:
         drop_command(safety)

@@ -110,6 +110,15 @@ def _owe_everything(client: Client) -> None:
 
 
 @jit
+def _owe_the_unacknowledged(client: Client) -> None:
+    """After an outage nothing is gained by waiting for the timeouts, which may be long."""
+    flights = client.flights
+    for copy in client.copies:
+        if copy.packet >= flights.settled and not flights.ring[copy.packet % FLIGHTS].arrived:
+            copy.owed = True
+
+
+@jit
 def _update(state: FilterState, body: Body, given: Motion) -> None:
     dt, smoothing = state.time - body.time, state.velocity_smoothing
     weight = dt / (smoothing + dt) if body.known and smoothing > 0.0 else 1.0
@@ -146,8 +155,6 @@ def _read_reports(client: Client, tick: Tick) -> None:
             client.rival_at = tick.time
         if verdict == STALE:
             continue
-        if silence > _OUTAGE_S:
-            client.flights.backoff = 1.0
         if verdict == RESTARTED:
             client.joined_at = tick.time
             forget(client.clock)
@@ -162,6 +169,9 @@ def _read_reports(client: Client, tick: Tick) -> None:
             adapt(client.budget, client.clock, echo_ns, tick.time)
         if report.ack_epoch == client.writer.epoch:
             acknowledge(client.flights, report, tick.time)
+        if silence > _OUTAGE_S:
+            client.flights.backoff = 1.0
+            _owe_the_unacknowledged(client)
     if tick.time - client.reader.heard_at > ABSENT_S:
         client.present = False
 

@@ -8,7 +8,7 @@ from dhve_core.jit import jit
 from dhve_core.messages.world import UserReport
 from dhve_core.records import Record
 from dhve_core.rotations import ORIGIN, Pose, turn_between
-from dhve_core.vectors import Vec3, clamp, dot, limit_norm, norm
+from dhve_core.vectors import Vec3, norm, rise_towards
 from dhve_physics.tool import Tool
 from dhve_physics.world import World, velocity_at
 
@@ -45,18 +45,11 @@ def watch_step(snap: Snap, tool: Tool, world: World, device: Pose, elapsed_s: fl
 
 
 @jit
-def _kept(old: Vec3, new: Vec3) -> Vec3:
-    """Return the part of the new load that the old one already gave."""
-    return old * clamp(dot(new, old) / max(dot(old, old), 1e-18), 0.0, 1.0)
-
-
-@jit
 def land(snap: Snap, report: UserReport, lever: float, dt: float) -> None:
     """Hold back the report's load while a landing lasts. It is never made larger."""
     if snap.landing:
-        force, torque = _kept(snap.force, report.force), _kept(snap.torque, report.torque)
-        push, twist, rise = report.force - force, report.torque - torque, _RISE_N_PER_S * dt
-        snap.landing = norm(push) > rise or norm(twist) > rise * lever
-        report.force = force + limit_norm(push, rise)
-        report.torque = torque + limit_norm(twist, rise * lever)
+        force = rise_towards(snap.force, report.force, _RISE_N_PER_S * dt)
+        torque = rise_towards(snap.torque, report.torque, _RISE_N_PER_S * dt * lever)
+        snap.landing = norm(force - report.force) + norm(torque - report.torque) > 0.0
+        report.force, report.torque = force, torque
     snap.force, snap.torque = report.force, report.torque

@@ -54,15 +54,20 @@ def _note_tick(figures: LoopFigures, now_ns: int, period_ns: int) -> None:
 
 
 @jit
-def _tick(loop: Loop, now_ns: int) -> None:
-    schedule, figures = loop.schedule, loop.figures
+def _skip_a_long_stall(loop: Loop, now_ns: int) -> None:
     behind_ns = now_ns - loop.deadline_ns
-    figures.late_ticks += behind_ns > loop.period_ns
     if behind_ns > loop.catch_up_ns:
         skipped = behind_ns // loop.period_ns
-        figures.skipped_ticks += skipped
+        loop.figures.skipped_ticks += skipped
         loop.slot += skipped
         loop.deadline_ns += skipped * loop.period_ns
+
+
+@jit
+def _tick(loop: Loop, now_ns: int) -> None:
+    schedule, figures = loop.schedule, loop.figures
+    figures.late_ticks += now_ns - loop.deadline_ns > loop.period_ns
+    _skip_a_long_stall(loop, now_ns)
     _note_tick(figures, now_ns, loop.period_ns)
     stamp_ns = wall_ns(schedule.clock_gettime) + loop.clock_offset_ns
     run_tick(schedule, loop.slot * schedule.period, stamp_ns)
@@ -80,6 +85,7 @@ def beat(loop: Loop) -> None:
     now_ns = monotonic_ns(loop.schedule.clock_gettime)
     begun = loop.figures.ticks > 0 or 0 < loop.deadline_ns <= now_ns
     if begun and not loop.stopping:
+        _skip_a_long_stall(loop, now_ns)
         loop.driven, loop.deadline_ns = True, now_ns
         try:
             _tick(loop, now_ns)
