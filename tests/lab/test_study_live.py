@@ -6,6 +6,7 @@ import signal
 
 import pytest
 import zstandard
+from playwright.sync_api import expect
 from rosbags.highlevel import AnyReader
 
 from dhve_lab.study.analysis import analyse
@@ -51,7 +52,7 @@ def test_a_whole_study_in_chromium_survives_a_crash_and_hides_its_conditions(tmp
         tab.page.get_by_role("button", name=name).click()
 
     def heading(text):
-        tab.page.get_by_role("heading", name=text).wait_for()
+        expect(tab.page.locator("#heading")).to_contain_text(text, timeout=120_000)
 
     with chromium() as browser:
         with started("study", protocol, "--out", out, "--page-port", 0) as study:

@@ -42,6 +42,12 @@ def started(*words, command=COMMAND, **options):
     ) as process:
         try:
             yield process
+        except Exception as failure:
+            failure.add_note(f"{words[:1]} had {members_of(process.pid)}, and said:")
+            if process.stderr and not process.stderr.closed:
+                os.set_blocking(process.stderr.fileno(), False)
+                failure.add_note((process.stderr.buffer.read() or b"").decode(errors="replace"))
+            raise
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -1,5 +1,7 @@
 """Two small nodes for testing the runtime, and a model for writing one."""
 
+import threading
+
 from dhve_core.chance import Generator, normal
 from dhve_core.jit import jit
 from dhve_core.messages.standard import Packet, PoseStamped, set_stamp
@@ -81,3 +83,11 @@ class Relay(Node[Parameters]):
 
     def summary(self):
         return {"relay": {"relayed": self.state.relayed, "story_bytes": len(self.story)}}
+
+
+class Stuck(Node[Parameters]):
+    def build(self):
+        pass
+
+    def close(self):
+        threading.Event().wait()

@@ -10,6 +10,8 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 
+from dhve_runtime.live import stop_discovering
+
 
 class Outsider:
     def __init__(self):
@@ -21,6 +23,7 @@ class Outsider:
         self.also_spin = []
 
     def close(self):
+        stop_discovering(self.node)
         self.node.destroy_node()
         self.context.try_shutdown()
 

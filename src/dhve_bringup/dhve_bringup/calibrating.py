@@ -18,6 +18,8 @@ def calibrate_glove(user: int, is_held: Callable[[str], bool], wait_s: float = 1
     from rclpy.signals import SignalHandlerOptions
     from std_srvs.srv import Trigger
 
+    from dhve_runtime.live import stop_discovering
+
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("calibration", namespace=f"/user{user}")
     clients = {n: node.create_client(Trigger, n) for n in ("calibrate", "cancel_calibration")}
@@ -50,5 +52,6 @@ def calibrate_glove(user: int, is_held: Callable[[str], bool], wait_s: float = 1
             raise
         return said
     finally:
+        stop_discovering(node)
         node.destroy_node()
         rclpy.try_shutdown()

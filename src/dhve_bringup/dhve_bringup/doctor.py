@@ -54,6 +54,8 @@ def _hears_another_process() -> bool:
     from rclpy.qos import qos_profile_sensor_data
     from std_msgs.msg import Empty
 
+    from dhve_runtime.live import stop_discovering
+
     topic, quiet = f"/dhve/doctor_{secrets.token_hex(4)}", subprocess.DEVNULL
     heard: list[Any] = []
     with contextlib.ExitStack() as cleanup:
@@ -65,6 +67,7 @@ def _hears_another_process() -> bool:
         cleanup.callback(context.try_shutdown)
         node = rclpy.create_node("doctor", context=context)
         cleanup.callback(node.destroy_node)
+        cleanup.callback(stop_discovering, node)
         node.create_subscription(Empty, topic, heard.append, qos_profile_sensor_data)
         spinner, give_up = SingleThreadedExecutor(context=context), time.monotonic() + _DDS_WAIT_S
         spinner.add_node(node)

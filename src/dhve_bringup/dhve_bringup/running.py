@@ -23,6 +23,7 @@ _START_MARGIN_NS = 60_000_000
 _POLL_S = 0.25
 _DISCOVERY_LIMIT_S = 30.0
 _STOP_GRACE_S = 5.0
+_OVERTIME_S = 30.0
 MOST_RESTARTS_A_MINUTE = 5
 
 
@@ -94,7 +95,10 @@ class _Supervisor:
 
     @property
     def done(self) -> bool:
-        return self._time_is_up and all(child.finished or child.gone for child in self.children)
+        """Whether the time is up and every process has ended, or is no longer waited for."""
+        overdue = self.elapsed_s > (self._duration_s or 0.0) + _OVERTIME_S
+        ended = all(child.finished or child.gone for child in self.children)
+        return self._time_is_up and (ended or overdue)
 
     @property
     def _time_is_up(self) -> bool:

@@ -50,7 +50,7 @@ def stock_exchanger(own: str, partner: str, seconds: float) -> dict[str, float]:
     from geometry_msgs import msg
     from rclpy.executors import SingleThreadedExecutor
 
-    from dhve_runtime.live import stream_qos
+    from dhve_runtime.live import stop_discovering, stream_qos
 
     rclpy.init(args=[sys.argv[0]])
     node = rclpy.create_node("exchanger", namespace=own)
@@ -81,5 +81,6 @@ def stock_exchanger(own: str, partner: str, seconds: float) -> dict[str, float]:
     while time.monotonic() - began < seconds:
         executor.spin_once()
     cpu_share = (time.process_time() - cpu_began) / seconds
+    stop_discovering(node)
     rclpy.shutdown()
     return {"rate_hz": counts["ticks"] / seconds, "cpu_share": cpu_share}

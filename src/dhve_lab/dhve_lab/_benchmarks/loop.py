@@ -65,7 +65,7 @@ def _seconds_to_first_force() -> float:
     from geometry_msgs.msg import WrenchStamped
     from rclpy.executors import SingleThreadedExecutor
 
-    from dhve_runtime.live import stream_qos
+    from dhve_runtime.live import stop_discovering, stream_qos
 
     heard_at = []
 
@@ -88,6 +88,7 @@ def _seconds_to_first_force() -> float:
             while not heard_at and demo.poll() is None:
                 spinner.spin_once(timeout_sec=0.1)
             demo.terminate()
+        stop_discovering(node)
     if not heard_at:
         raise RunError("the demo ended without a force; try 'dhve demo'")
     return heard_at[0] - began

@@ -18,6 +18,7 @@ from dhve_runtime._warnings import WarningLog
 from dhve_runtime.graph import ExecutorParameters, NodeSpec, ProcessSpec
 from dhve_runtime.live._diagnostics import loop_status, node_status
 from dhve_runtime.live._discovery import staying_local
+from dhve_runtime.live._leaving import stop_discovering
 from dhve_runtime.live._link import LinkNode
 from dhve_runtime.live._logs import RosLogHandler
 from dhve_runtime.live._names import sole_node
@@ -71,6 +72,7 @@ class Executor:
         # A `__node:=` or `__ns:=` argument is meant for the nodes, not for their executor.
         renamed = any("__ns:=" in word or "__node:=" in word for word in ros_args)
         self._own = self._ros_node(name, namespace, use_global_arguments=not renamed)
+        self._cleanup.callback(stop_discovering, self._own)
         self._logs = RosLogHandler(self._own.get_logger())
         logging.getLogger("dhve").setLevel(logging.INFO)
         logging.getLogger("dhve").addHandler(self._logs)

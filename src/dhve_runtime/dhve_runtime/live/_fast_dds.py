@@ -22,6 +22,11 @@ _SOCKET_BYTES = 2**20
 _NO_SPARE_PORTS = 1
 _MOST_LOCAL_PROCESSES = 32
 _LEASE_S, _ANNOUNCEMENT_S = 5, 1
+# Fast DDS 3.2's thread that fetches others' types can crash. ROS matches topics by type name.
+_NO_TYPE_LOOKUP = """
+    <propertiesPolicy><properties><property>
+      <name>fastdds.type_propagation</name><value>registration_only</value>
+    </property></properties></propertiesPolicy>"""
 
 
 def _locators(places: Sequence[tuple[str, int]]) -> str:
@@ -53,7 +58,7 @@ def _over_udp(rtps: str, options: str) -> bytes:
     only = f"""
         <useBuiltinTransports>false</useBuiltinTransports>
         <userTransports><transport_id>{name}</transport_id></userTransports>"""
-    return _profiles(only + rtps, transport)
+    return _profiles(only + _NO_TYPE_LOOKUP + rtps, transport)
 
 
 def link_profile(addresses: Sequence[str], port: int, peers: Sequence[tuple[str, int]]) -> bytes:

@@ -16,6 +16,7 @@ from rclpy.parameter import Parameter
 
 from dhve_runtime.hosts import Link
 from dhve_runtime.live._discovery import LINK_DOMAIN, reaching_peers
+from dhve_runtime.live._leaving import stop_discovering
 from dhve_runtime.live._socket_filter import hearing_only
 
 _MOST_WAITING = 10_000
@@ -86,6 +87,7 @@ class LinkNode:
         self._closing.set()
         if self._thread.is_alive():
             self._thread.join()
+        stop_discovering(self.ros_node)
         self.ros_node.destroy_node()
         self._context.try_shutdown()
         self._context.destroy()
