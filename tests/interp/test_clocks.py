@@ -82,6 +82,14 @@ def test_either_clock_may_step(whose, by):
     assert clock.delay_in == pytest.approx(0.052, abs=0.003)
 
 
+@pytest.mark.parametrize("by", [3600, 0.5, 0.06, -0.06, -0.5, -3600])
+def test_a_peers_step_is_followed_just_after_ones_own(by):
+    own, peer = stepping(10.0, by), stepping(10.3, -3600)
+    clock, tick = exchange(own, peer, queueing(3, 0.002), queueing(4, 0.002), 10.6)
+    assert abs(offset_error_ms(clock, tick, own, peer)) < 2
+    assert clock.least_round_trip == pytest.approx(0.102, abs=0.003)
+
+
 @pytest.mark.parametrize(
     ("echo", "held"), [(0, 0), (START_NS + 10**9, 0), (1, 0), (START_NS, -(10**9)), (5, 2**62)]
 )

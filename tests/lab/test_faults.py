@@ -21,6 +21,7 @@ ONCE_FAILED = {
     792: "a tool that slipped into a hole turned its force sideways in one tick",
     1580: "a timeout learnt on a slow link kept a lost update from being sent again",
     1685: "a stall too short to start the ramp let the force leap",
+    2488: "a partner's clock step went unnoticed for a second after one's own",
 }
 
 

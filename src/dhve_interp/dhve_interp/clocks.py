@@ -27,6 +27,7 @@ _LONGEST_S = 30.0
 _RESOLUTION_S = 3e-4  # stamps are taken once a tick
 _LARGE_DRIFT = 3e-4
 _OWN_STEP_S = 0.01
+_ROUND_TRIP_MARGIN_S = 0.1
 _PEER_STEP_S = 0.002
 _STEP_WITNESSES = 3
 _STALL_S = 0.01
@@ -149,12 +150,14 @@ def _keep(clock: PeerClock, outward: float, sent: float, inward: float, now: flo
 @jit
 def _follow_own_step(clock: PeerClock, tick: Tick) -> None:
     zero_ns = tick.stamp_ns - int(tick.time * 1e9 + 0.5)
-    step = abs(zero_ns - clock.zero_ns) * 1e-9
-    if step > _OWN_STEP_S:
+    step = (zero_ns - clock.zero_ns) * 1e-9
+    if abs(step) > _OWN_STEP_S:
         if clock.samples:
             clock.steps += 1
-            # Echoes of stamps from before the step are still on their way.
-            clock.trusted_from = tick.time + min(step, 1.0)
+            # Echoes of earlier stamps are still on their way. Only after a short step back can
+            # they pass for new ones: otherwise they seem older than the step, or not yet sent.
+            misleads = 0.0 < -step < 2 * clock.round_trip + _ROUND_TRIP_MARGIN_S
+            clock.trusted_from = max(clock.trusted_from, tick.time - step * misleads)
         clock.zero_ns = zero_ns
 
 
