@@ -18,7 +18,9 @@ def test_the_tutorial_adds_a_curve_and_compares_it(tmp_path):
     ((group, entries),) = project["entry-points"].items()
     lines = [f"{name} = {target}" for name, target in entries.items()]
     (installed / "entry_points.txt").write_text("\n".join([f"[{group}]", *lines]))
-    (tmp_path / "my_curves.py").write_text(curve)
+    folder, module = re.search(r"Save it as `(.+)/(.+)\.py`", PAGE).groups()
+    assert folder != module, "beside compare.py, the folder would hide an editable install's module"
+    (tmp_path / f"{module}.py").write_text(curve)
     (tmp_path / "compare.py").write_text(compare)
     done = subprocess.run(
         [sys.executable, "compare.py"],
