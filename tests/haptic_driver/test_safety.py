@@ -57,9 +57,10 @@ limits = st.fixed_dictionaries(
         "lever": 0,
     },
     [[(60, True, push, ZERO, True, 0.0) for push in (ZERO, Vec3(0.0, 0.0, 9.0), ZERO)]],
+    False,
 )
-@given(limits, st.lists(st.tuples(calm, stretch, stretch), min_size=1, max_size=4))
-def test_no_sequence_of_commands_gets_past_the_limits(limits, rounds):
+@given(limits, st.lists(st.tuples(calm, stretch, stretch), min_size=1, max_size=4), st.booleans())
+def test_no_sequence_of_commands_gets_past_the_limits(limits, rounds, stalling):
     from scipy.signal import lfilter
 
     bounds = Bounds(max_speed=1.0, max_angular_speed=1.0, engage_force=0.5, **limits)
@@ -67,6 +68,7 @@ def test_no_sequence_of_commands_gets_past_the_limits(limits, rounds):
     safety, tick = Safety(bounds=bounds), Tick(dt=DT)
     outputs = Table(Vec3, 4000), Table(Vec3, 4000)
     for each in stretches:
+        tick.stamp_ns += stalling * 20_000_000
         hold(safety, tick, *each, *outputs)
     ticks, speaking, forces, torques, allowed, speed = zip(*stretches, strict=True)
     speaking, forces, torques, allowed, speed = (

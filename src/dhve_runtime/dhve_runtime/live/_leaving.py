@@ -1,7 +1,7 @@
 """Let a participant go without the risk that Fast DDS never returns.
 
 Destroying one first waits for its discovery callbacks, with no time limit. In the ROS wheels'
-build that wait overflows, and spins while holding the lock that the callback needs.
+build that wait spins, while holding the lock that the callback needs.
 """
 
 import contextlib
