@@ -14,6 +14,9 @@ from dhve_core._native.intrinsics import compiled_for
 from dhve_core._native.views import View
 from dhve_core.records import Record, Table
 
+TABLE_ITEMS = layout.TABLE_ITEMS
+"""How many bytes into a table its first item lies."""
+
 _AnyRecord = TypeVar("_AnyRecord", bound=Record)
 _INT = ir.IntType(64)
 _UNSIGNED = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_int64}

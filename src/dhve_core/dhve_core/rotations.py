@@ -93,6 +93,13 @@ def turn_between(start: Quat, end: Quat) -> Vec3:
 
 
 @jit
+def distance_between(start: Pose, end: Pose, radius: float) -> float:
+    """Bound how far a point within `radius` of the origin moves between two poses."""
+    turn = turn_between(start.orientation, end.orientation)
+    return norm(end.position - start.position) + radius * norm(turn)
+
+
+@jit
 def to_matrix(q: Quat) -> Mat3:
     """Return the rotation matrix."""
     x, y, z, w = q.x, q.y, q.z, q.w

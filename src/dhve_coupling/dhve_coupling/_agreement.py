@@ -6,7 +6,15 @@ through the interpolator.
 """
 
 from dhve_core.jit import jit
-from dhve_core.rotations import compose, inverse, normalised, turn_between, turned
+from dhve_core.rotations import (
+    Pose,
+    compose,
+    distance_between,
+    inverse,
+    normalised,
+    turn_between,
+    turned,
+)
 from dhve_core.vectors import ZERO, Vec3, clamp, norm
 from dhve_coupling.session import Partner, RemoteBody, Session, motion_now, set_motion
 from dhve_interp.prediction import AT_REST, Motion
@@ -81,8 +89,11 @@ def relocate(session: Session, index: int, motion: Motion, time: float, gently: 
     smoothing, own.settled_at, own.eased_gently = session.smoothing, time, gently
     if gently:
         seen = shown_motion(session, index, time)
-        way = norm(motion.position - seen.position)
-        way += norm(turn_between(seen.orientation, motion.orientation)) * own.radius
+        start, end = (
+            Pose(seen.position, seen.orientation),
+            Pose(motion.position, motion.orientation),
+        )
+        way = distance_between(start, end, own.radius)
         smoothing = session.gentle_smoothing
         smoothing.interval = clamp(way / _RETURN_M_PER_S, _SHORTEST_RETURN_S, _LONGEST_RETURN_S)
         own.settled_at += smoothing.interval

@@ -7,7 +7,7 @@ new direction. The old force may end at once, as it does in a real slip; the new
 from dhve_core.jit import jit
 from dhve_core.messages.world import UserReport
 from dhve_core.records import Record
-from dhve_core.rotations import ORIGIN, Pose, turn_between
+from dhve_core.rotations import ORIGIN, Pose, distance_between
 from dhve_core.vectors import Vec3, norm, rise_towards
 from dhve_physics.tool import Tool
 from dhve_physics.world import World, velocity_at
@@ -28,19 +28,14 @@ class Snap(Record):
 
 
 @jit
-def _way(start: Pose, end: Pose, lever: float) -> float:
-    turn = turn_between(start.orientation, end.orientation)
-    return norm(end.position - start.position) + lever * norm(turn)
-
-
-@jit
 def watch_step(snap: Snap, tool: Tool, world: World, device: Pose, elapsed_s: float) -> None:
     """Begin a landing if the tool went farther than the hand and what it touches."""
     speed, lever = 0.0, tool.slider.lever
     for contact in tool.contacts:
         speed = max(speed, norm(velocity_at(world.bodies[contact.body], contact.point)))
-    driven = _way(snap.device, device, lever) + max(speed, snap.pushed_m_per_s) * elapsed_s
-    snap.landing |= _way(snap.grip, tool.grip, lever) > driven + _SNAP_M
+    pushed = max(speed, snap.pushed_m_per_s) * elapsed_s
+    driven = distance_between(snap.device, device, lever) + pushed
+    snap.landing |= distance_between(snap.grip, tool.grip, lever) > driven + _SNAP_M
     snap.grip, snap.device, snap.pushed_m_per_s = tool.grip, device, speed
 
 

@@ -4,7 +4,7 @@ Decoding trusts nothing: it checks every length against the buffer and against t
 """
 
 from dhve_core.jit import jit
-from dhve_core.memory import peek, poke
+from dhve_core.memory import TABLE_ITEMS, peek, poke
 from dhve_core.records import Record, Table, local
 
 NUMBER, FLOAT, BOOLEAN, STRING, SEQUENCE, ARRAY, CHECKSUM = range(7)
@@ -12,7 +12,6 @@ DECODED, WRONG_SIZE, NON_FINITE, CORRUPT = range(4)
 
 _ENCAPSULATION_BYTES = 4
 _LITTLE_ENDIAN = 1
-_TABLE_ITEMS = 16
 _MOST_PADDING = 3
 # A polynomial modulo this prime changes with any one value, and never overflows 64 bits.
 _CHECKSUM_PRIME, _CHECKSUM_BASE = 4294967291, 1000003
@@ -103,7 +102,7 @@ def _write_fields(codec: Codec, first: int, last: int, record: int, cursor: _Cur
                 length = min(peek(field, 8), length)
                 _put(cursor, 4, length + (operation.kind == STRING))
             for item in range(length):
-                place = field + _TABLE_ITEMS + item * operation.size
+                place = field + TABLE_ITEMS + item * operation.size
                 _write_fields(codec, index, index + operation.span, place, cursor)
             if operation.kind == STRING:
                 _put(cursor, 1, 0)
@@ -140,7 +139,7 @@ def _read_fields(codec: Codec, first: int, last: int, record: int, cursor: _Curs
                 cursor.padding += min(operation.size, 8) - 1
             poke(field, 8, length)
             for item in range(length):
-                place = field + _TABLE_ITEMS + item * operation.size
+                place = field + TABLE_ITEMS + item * operation.size
                 _read_fields(codec, index, index + operation.span, place, cursor)
             if terminated and _get(cursor, 1) != 0:
                 cursor.verdict = WRONG_SIZE

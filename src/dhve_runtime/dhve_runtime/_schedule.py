@@ -4,14 +4,12 @@ import math
 
 from dhve_core.hooks import Hook
 from dhve_core.jit import jit
-from dhve_core.memory import record_at
+from dhve_core.memory import TABLE_ITEMS, record_at
 from dhve_core.records import Record, Ref, Table
 from dhve_core.tick import Step, Tick
 from dhve_runtime._codec import Codec
 from dhve_runtime.stages import PortCounts
 from dhve_runtime.system_clock import monotonic_ns
-
-_TABLE_HEADER_BYTES = 16
 
 
 class TableHeader(Record):
@@ -74,7 +72,7 @@ class Schedule(Record):
 
 @jit
 def item_address(table: int, size: int, index: int) -> int:
-    return table + _TABLE_HEADER_BYTES + size * index
+    return table + TABLE_ITEMS + size * index
 
 
 @jit
@@ -87,10 +85,9 @@ def run_tick(schedule: Schedule, time: float, stamp_ns: int) -> None:
             wire.writer_quiet_s += task.tick.dt
             schedule.receive(wire)
         task.tick.time, task.tick.stamp_ns = time, stamp_ns
-        began = monotonic_ns(timer) if timer else 0
+        began = monotonic_ns(timer)
         task.step(task.tick)
-        if timer:
-            task.elapsed_ns = monotonic_ns(timer) - began
+        task.elapsed_ns = monotonic_ns(timer) - began
         for wire in task.inputs:
             record_at(TableHeader, wire.table).length = 0
         for wire in task.outputs:

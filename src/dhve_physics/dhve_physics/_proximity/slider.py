@@ -4,8 +4,8 @@ import math
 
 from dhve_core.jit import jit
 from dhve_core.records import Record, Table, local
-from dhve_core.rotations import ORIGIN, Pose, turn_between
-from dhve_core.vectors import Vec3, norm
+from dhve_core.rotations import ORIGIN, Pose, distance_between
+from dhve_core.vectors import Vec3
 from dhve_physics._proximity.closest import Placing, placing_in, seen_from
 from dhve_physics._proximity.features import FACE_CORNER, Surface, meshes_of
 from dhve_physics._proximity.pairs import Pair, Search, find_pairs
@@ -81,8 +81,7 @@ def rounding(slider: Slider, obstacle: Obstacle) -> float:
 @jit
 def travel(slider: Slider, start: Pose, end: Pose) -> float:
     """Bound how far any of the slider's vertices moves between two poses."""
-    turn = norm(turn_between(start.orientation, end.orientation))
-    return norm(end.position - start.position) + turn * slider.surfaces[slider.shape].reach
+    return distance_between(start, end, slider.surfaces[slider.shape].reach)
 
 
 @jit

@@ -1,14 +1,12 @@
 """The tick's side of recording: serialise messages and variables into a ring of bytes."""
 
 from dhve_core.jit import jit
-from dhve_core.memory import copy_bytes, exchange, peek, poke, record_at
+from dhve_core.memory import TABLE_ITEMS, copy_bytes, exchange, peek, poke, record_at
 from dhve_core.records import Record, Table
 from dhve_core.tick import Step, Tick
 from dhve_runtime.cdr import Codec, encode
 from dhve_runtime.system_clock import monotonic_ns
 from dhve_store.bags._framing import HEAD_BYTES, write_head
-
-_TABLE_ITEMS = 16
 
 
 class Cursors(Record):
@@ -99,13 +97,13 @@ def step_and_copy(watched: Watched, tick: Tick) -> None:
     watched.elapsed_us = (monotonic_ns(watched.clock_gettime) - began_ns) * 1e-3
     for port in watched.ports:
         for index in range(peek(port.table, 8)):
-            message = port.table + _TABLE_ITEMS + index * port.item_bytes
+            message = port.table + TABLE_ITEMS + index * port.item_bytes
             body = _reserve(watched.ring, port.channel, port.most_bytes)
             if not body:
                 continue
             if port.serialized:
                 length = peek(message, 8)
-                copy_bytes(body, message + _TABLE_ITEMS, length)
+                copy_bytes(body, message + TABLE_ITEMS, length)
             else:
                 length = encode(port.codec, message, body)
             _commit(watched.ring, port.channel, body, length, tick)
