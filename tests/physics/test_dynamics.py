@@ -127,6 +127,38 @@ def test_a_skidding_ball_ends_up_rolling_at_five_sevenths(solver):
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
+def test_rolling_and_twisting_friction_slow_a_ball_evenly_and_stop_it(solver):
+    rolling = ball((0, 0, 0.02), linear_velocity=(0.06, 0.08, 0), angular_velocity=(-4, 3, 0))
+    spinning = ball((-1, 0, 0.02), angular_velocity=(0, 0, 30))
+    rig = Rig(scene_of([FLOOR, rolling, spinning], turning=0.01), solver=solver)
+    rig.run(1)
+    assert np.linalg.norm(rig.velocities[1]) == pytest.approx(0.1 - 5 / 7 * 0.01 * G, rel=0.01)
+    assert rig.spins[2, 2] == pytest.approx(30 - 0.02 * G / (0.4 * 0.02), rel=0.01)
+    rig.run(1.5)
+    assert rig.dynamics.at_rest or solver == "bounce"  # Which has no rest, only small collisions.
+    assert np.abs(rig.velocities).max() < 2e-4
+
+
+@pytest.mark.parametrize("solver", RIGID)
+@pytest.mark.parametrize("incline", [0.009, 0.02])
+def test_a_ball_holds_on_a_slope_below_its_rolling_friction(solver, incline):
+    tilt = slope(math.degrees(math.atan(incline)), 0)
+    rig = Rig(scene_of([FLOOR, ball((0, 0, 0.02))], turning=0.01, **tilt), solver=solver)
+    rig.run(1)
+    expected = 5 / 7 * G * max(incline - 0.01, 0)
+    assert rig.velocities[1, 0] == pytest.approx(expected, rel=0.01, abs=1e-6)
+
+
+@pytest.mark.parametrize(("friction", "left"), [(0.3, 0), (0, 1)])
+def test_by_default_a_ball_comes_to_rest_unless_it_is_slippery(friction, left):
+    nudged = ball((0, 0, 0.02), linear_velocity=(0.05, 0, 0), angular_velocity=(0, 0, 10))
+    scene = scene_of([FLOOR, nudged]) | {"materials": {"stuff": {"friction": friction}}}
+    rig = Rig(scene)
+    rig.run(3)
+    assert (rig.velocities[1, 0], rig.spins[1, 2]) == pytest.approx((0.05 * left, 10 * left))
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("restitution", [0.5, 0.9])
 def test_a_ball_rebounds_to_the_square_of_its_restitution(solver, restitution):
     rig = Rig(scene_of([FLOOR, ball((0, 0, 0.52))], restitution=restitution), solver=solver)

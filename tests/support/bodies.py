@@ -26,9 +26,10 @@ def ball(position, radius=0.02, mass=0.1, **more):
     return {"shape": shape, "position": position, "mass": mass, **more}
 
 
-def scene_of(bodies, static=0.5, dynamic=0.5, restitution=0.0, **more):
+def scene_of(bodies, static=0.5, dynamic=0.5, restitution=0.0, turning=0.0, **more):
     """Return a scene file's contents, with one material for all bodies."""
     material = {"friction": {"static": static, "dynamic": dynamic}, "restitution": restitution}
+    material |= {"rolling_friction": turning, "twisting_friction": 2 * turning}
     named = [{"name": f"b{i}", "material": "stuff", **body} for i, body in enumerate(bodies)]
     return {"materials": {"stuff": material}, "bodies": named, **more}
 

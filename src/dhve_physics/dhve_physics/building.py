@@ -137,6 +137,8 @@ def _material(spec: MaterialSpec, heights: np.ndarray | None) -> Material:
         damping=spec.damping,
         static_friction=spec.friction.static,
         dynamic_friction=spec.friction.dynamic,
+        rolling_friction=spec.rolling_friction,
+        twisting_friction=spec.twisting_friction,
         restitution=spec.restitution,
         has_effects=any(given for _, given in spec.effects),
         effects=build_effects(spec.effects),

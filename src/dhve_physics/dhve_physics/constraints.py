@@ -28,7 +28,8 @@ class Constraint(Record):
 
         0 ≤ normal·u − least_speed + compliance·λ  ⊥  λ ≥ 0
 
-    and a `rub` of at most `friction`·λ that stops the sliding or else opposes it.
+    and a `rub` of at most `friction`·λ that stops the sliding or else opposes it. Where the
+    point has a `radius`, a `moment` within `moment_arms` times λ does the same to the turning.
     """
 
     a: int
@@ -55,6 +56,15 @@ class Constraint(Record):
     """On `a`, along the normal. It comes in as the last step's value."""
     rub: Vec3
     """The friction impulse on `a`. It comes in as the last step's value."""
+    radius: float
+    """Of the body that can roll here; zero between flat faces and for a spring."""
+    rolling_friction: float
+    twisting_friction: float
+    rolling_inertia: float
+    twisting_inertia: float
+    """The angular impulses that change the relative spin by 1 rad/s; zero if none can."""
+    moment: Vec3
+    """The angular impulse of rolling and twisting friction on `a`, at first the last step's."""
 
 
 class Scratch(Record):
@@ -108,6 +118,34 @@ def exchange_impulse(a: Mover, b: Mover, at: Constraint, impulse: Vec3) -> None:
     if not b.fixed:
         b.velocity -= hadamard(b.inverse_mass, impulse)
         b.spin -= apply(b.inverse_inertia, cross(at.arm_b, impulse))
+
+
+@jit
+def exchange_moment(a: Mover, b: Mover, moment: Vec3) -> None:
+    """Give `a` an angular impulse, and `b` the opposite."""
+    a.spin += apply(a.inverse_inertia, moment)
+    if not b.fixed:
+        b.spin -= apply(b.inverse_inertia, moment)
+
+
+@jit
+def apply_impulses(island: Island, share: float) -> None:
+    """Add a share of every constraint's impulse, rub and moment to the movers' velocities."""
+    for at in island.constraints:
+        a, b = island.movers[at.a], island.movers[at.b]
+        exchange_impulse(a, b, at, (at.normal * at.impulse + at.rub) * share)
+        if at.radius > 0.0:
+            exchange_moment(a, b, at.moment * share)
+
+
+@jit
+def moment_arms(at: Constraint) -> tuple[float, float]:
+    """Return the largest rolling and twisting torques for each newton of load.
+
+    Neither coefficient counts for more than the sliding one, so a slippery body turns freely.
+    """
+    rolling, twisting = at.rolling_friction, at.twisting_friction
+    return min(rolling, at.friction) * at.radius, min(twisting, at.friction) * at.radius
 
 
 @jit

@@ -112,6 +112,10 @@ class MaterialSpec(Part):
     stiffness: Positive = 500.0
     damping: NotNegative = 0.0
     friction: Friction = Field(default_factory=lambda: Friction(static=0.3, dynamic=0.2))
+    rolling_friction: Share = 0.005
+    """The torque against rolling, over the load times the rolling body's radius."""
+    twisting_friction: Share = 0.01
+    """The same against a spin about the contact's normal."""
     restitution: Share = 0.0
     density: Positive = 1000.0
     colour: Colour = (0.7, 0.7, 0.7, 1.0)

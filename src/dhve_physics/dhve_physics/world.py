@@ -118,6 +118,8 @@ class Material(Record):
     damping: float
     static_friction: float
     dynamic_friction: float
+    rolling_friction: float
+    twisting_friction: float
     restitution: float
     has_effects: bool
     effects: Effects

@@ -110,6 +110,7 @@ def _store_impulses(dynamics: Dynamics, root: int) -> None:
                 at = dynamics.constraints[index]
                 guessed, found = guessed + at.impulse, found + solved[place].impulse
                 at.impulse, at.rub = solved[place].impulse, solved[place].rub
+                at.moment = solved[place].moment
                 place += 1
             pair.lasting = guessed / found if jolted and found > guessed else 1.0
             link = pair.next

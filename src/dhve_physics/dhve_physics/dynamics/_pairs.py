@@ -3,7 +3,7 @@
 import math
 
 from dhve_core.jit import jit
-from dhve_core.vectors import ZERO, Vec3, clamp, cross, dot, is_finite, norm, perpendicular
+from dhve_core.vectors import ZERO, Vec3, apply, clamp, cross, dot, is_finite, norm, perpendicular
 from dhve_physics.constraints import Constraint, Mover, tangential, velocity_change
 from dhve_physics.contacts import SLOP_M, Contact
 from dhve_physics.dynamics._motion import foresee, is_active
@@ -18,7 +18,7 @@ from dhve_physics.dynamics.state import (
     wake,
 )
 from dhve_physics.events import SLIDING_M_PER_S
-from dhve_physics.world import velocity_at
+from dhve_physics.world import MESH, SPHERE, Body, World, velocity_at
 
 IMPACT_M_PER_S = 0.02
 """A slower approach does not rebound."""
@@ -35,12 +35,37 @@ def mobility(a: Mover, b: Mover, at: Constraint, direction: Vec3) -> Vec3:
 
 
 @jit
+def _largest_eigenvalue(uu: float, uv: float, vv: float) -> float:
+    return (uu + vv) / 2 + math.sqrt(((uu - vv) / 2) ** 2 + uv**2)
+
+
+@jit
+def _set_inertias(a: Mover, b: Mover, at: Constraint) -> None:
+    u = perpendicular(at.normal)
+    v = cross(at.normal, u)
+    first, second = a.inverse_inertia, b.inverse_inertia
+    about_u, about_v = apply(first, u) + apply(second, u), apply(first, v) + apply(second, v)
+    rolling = _largest_eigenvalue(dot(about_u, u), dot(about_u, v), dot(about_v, v))
+    twisting = dot(apply(first, at.normal) + apply(second, at.normal), at.normal)
+    locked = _LOCKED_SHARE * (rolling + twisting)
+    at.rolling_inertia = 1.0 / rolling if rolling > locked else 0.0
+    at.twisting_inertia = 1.0 / twisting if twisting > locked else 0.0
+
+
+@jit
+def _rolling_radius(world: World, body: Body, arm: Vec3, normal: Vec3) -> float:
+    """Return the height of a body's centre over a contact, or infinity if it cannot roll."""
+    kind = world.shapes[body.shape].kind
+    return abs(dot(arm, normal)) if kind == SPHERE or (kind == MESH and body.movable) else math.inf
+
+
+@jit
 def _set_masses(a: Mover, b: Mover, at: Constraint) -> None:
     u = perpendicular(at.normal)
     v = cross(at.normal, u)
     along_u = mobility(a, b, at, u)
     uu, uv, vv = dot(along_u, u), dot(along_u, v), dot(mobility(a, b, at, v), v)
-    lightest = (uu + vv) / 2 + math.sqrt(((uu - vv) / 2) ** 2 + uv**2)
+    lightest = _largest_eigenvalue(uu, uv, vv)
     normal = dot(mobility(a, b, at, at.normal), at.normal)
     locked = _LOCKED_SHARE * (normal + lightest)
     at.normal_mass = 1.0 / normal if normal > locked else 0.0
@@ -78,6 +103,15 @@ def _add_constraint(dynamics: Dynamics, pair: Pair, contact: Contact) -> None:
         at.friction = math.sqrt(first.dynamic_friction * second.dynamic_friction)
     at.restitution = max(first.restitution, second.restitution)
     _set_masses(dynamics.movers[pair.a], dynamics.movers[pair.b], at)
+    radius = min(
+        _rolling_radius(world, a, at.arm_a, at.normal),
+        _rolling_radius(world, b, at.arm_b, at.normal),
+    )
+    if radius < math.inf and at.friction > 0.0:
+        at.radius = radius
+        at.rolling_friction = max(first.rolling_friction, second.rolling_friction)
+        at.twisting_friction = max(first.twisting_friction, second.twisting_friction)
+        _set_inertias(dynamics.movers[pair.a], dynamics.movers[pair.b], at)
     pair.count += 1
 
 
@@ -104,8 +138,9 @@ def _inherit(dynamics: Dynamics, pair: Pair, earlier: Pair) -> None:
         if heir == NONE:
             continue
         at = dynamics.constraints[heir]
-        if is_finite(old.rub * old.impulse):
+        if is_finite(old.rub * old.impulse + old.moment):
             at.impulse += old.impulse * earlier.lasting
+            at.moment += old.moment * earlier.lasting if at.radius > 0.0 else ZERO
             at.rub += (
                 tangential(old.rub, at.normal) * earlier.lasting if at.tangent_mass > 0.0 else ZERO
             )

@@ -16,6 +16,7 @@ from dhve_physics.solvers.impulse import (
     CONVERGED_M_PER_S,
     Budget,
     relax_normal,
+    relax_turning,
 )
 
 
@@ -30,6 +31,8 @@ def _collide(a: Mover, b: Mover, at: Constraint, forced: Vec3) -> float:
     push = at.normal_mass * (max(leaving, at.least_speed) - speed)
     exchange_impulse(a, b, at, at.normal * push)
     at.impulse += push
+    if at.radius > 0.0:
+        relax_turning(a, b, at)
     sliding = tangential(relative_velocity(a, b, at), at.normal)
     rub = limit_norm(at.rub - sliding * at.tangent_mass, at.friction * at.impulse)
     exchange_impulse(a, b, at, rub - at.rub)
@@ -40,7 +43,7 @@ def _collide(a: Mover, b: Mover, at: Constraint, forced: Vec3) -> float:
 @jit
 def _solve(budget: Budget, island: Island) -> bool:
     for index, at in enumerate(island.constraints):
-        at.impulse, at.rub = 0.0, ZERO
+        at.impulse, at.rub, at.moment = 0.0, ZERO, ZERO
         # The closing speed that this step's forces add is not returned, or bounces would grow.
         velocity = relative_velocity(island.movers[at.a], island.movers[at.b], at)
         island.scratch[index].first = velocity + at.normal * at.approach

@@ -5,20 +5,21 @@ With G the constraints' Jacobian, the unknown impulses λ meet
     0 ≤ G·M⁻¹·Gᵀ·λ + G·(u + Δt·M⁻¹·f_ext) + gap/Δt  ⊥  λ ≥ 0.
 
 The paper prints it without the gap and has no friction. A contact with friction gets Stewart and
-Trinkle's further unknowns here: four impulses in the surface, and the sliding speed.
+Trinkle's further unknowns here: four impulses in the surface, and the sliding speed. Rolling
+friction adds four angular impulses and a speed in the same way, and twisting friction two.
 """
 
 from dhve_core.jit import jit
 from dhve_core.records import Record, Table
-from dhve_core.vectors import ZERO, Vec3, cross, dot, norm, perpendicular
+from dhve_core.vectors import ZERO, Vec3, apply, cross, dot, hadamard, norm, perpendicular
 from dhve_physics.constraints import (
     Constraint,
     Island,
     Solver,
-    exchange_impulse,
+    apply_impulses,
+    moment_arms,
     relative_velocity,
     tangential,
-    velocity_change,
 )
 from dhve_physics.solvers._pivoting import (
     Tableau,
@@ -37,15 +38,19 @@ _PIVOTS_PER_ITERATION = 40
 # the second is tried if rounding defeats the first.
 _REGULARITIES = (1e-6, 1e-4)
 _WORST_RESIDUAL_M_PER_S = 1e-5
-_NORMAL, _TANGENT, _SLIDING_SPEED = 0, 1, 2
+_NORMAL, _FRICTION, _SLIP_SPEED = 0, 1, 2
 
 
 class _Unknown(Record):
     kind: int
     constraint: int
     direction: Vec3
+    axis: Vec3
+    """The impulse and the angular impulse that it stands for. An axis is as long as the radius."""
     mass: float
     """The unknown is an impulse divided by this, so that all are speeds of like size."""
+    friction: float
+    """Of a slip speed, which bounds the friction unknowns just before it."""
 
 
 class _Lemke(Record):
@@ -55,74 +60,91 @@ class _Lemke(Record):
 
 
 @jit
-def _add_unknown(lemke: _Lemke, kind: int, constraint: int, direction: Vec3, mass: float) -> None:
+def _add_unknown(lemke: _Lemke, kind: int, index: int, at: Constraint) -> _Unknown:
     unknown = lemke.unknowns.add()
-    unknown.kind, unknown.constraint = kind, constraint
-    unknown.direction, unknown.mass = direction, mass
+    unknown.kind, unknown.constraint, unknown.mass = kind, index, at.normal_mass
+    return unknown
+
+
+@jit
+def _pyramid(motion: Vec3, normal: Vec3) -> tuple[Vec3, Vec3, Vec3, Vec3]:
+    """The pyramid touches the cone along its edges, so one edge follows the motion."""
+    slip = tangential(motion, normal)
+    along = slip / norm(slip) if norm(slip) > 1e-9 else perpendicular(normal)
+    across = cross(normal, along)
+    return along, -along, across, -across
 
 
 @jit
 def _list_unknowns(lemke: _Lemke, island: Island) -> bool:
     lemke.unknowns.clear()
     for index, at in enumerate(island.constraints):
-        rubs = at.friction > 0.0 and at.tangent_mass > 0.0
         if at.normal_mass == 0.0:
             continue
-        if len(lemke.unknowns) + (6 if rubs else 1) > lemke.unknowns.capacity:
+        a, b = island.movers[at.a], island.movers[at.b]
+        rolling_arm, twisting_arm = moment_arms(at)
+        rubs = at.friction > 0.0 and at.tangent_mass > 0.0
+        rolls, twists = rolling_arm * at.rolling_inertia > 0, twisting_arm * at.twisting_inertia > 0
+        if len(lemke.unknowns) + 1 + 5 * rubs + 5 * rolls + 3 * twists > lemke.unknowns.capacity:
             return False
-        _add_unknown(lemke, _NORMAL, index, at.normal, at.normal_mass)
+        _add_unknown(lemke, _NORMAL, index, at).direction = at.normal
         if rubs:
-            # The pyramid touches the cone along its edges, so one edge follows the slip.
-            velocity = relative_velocity(island.movers[at.a], island.movers[at.b], at)
-            slip = tangential(velocity, at.normal)
-            along = slip / norm(slip) if norm(slip) > 1e-9 else perpendicular(at.normal)
-            across = cross(at.normal, along)
-            for direction in (along, -along, across, -across):
-                _add_unknown(lemke, _TANGENT, index, direction, at.normal_mass)
-            _add_unknown(lemke, _SLIDING_SPEED, index, ZERO, 0.0)
+            for direction in _pyramid(relative_velocity(a, b, at), at.normal):
+                _add_unknown(lemke, _FRICTION, index, at).direction = direction
+            _add_unknown(lemke, _SLIP_SPEED, index, at).friction = at.friction
+        if rolls:
+            for axis in _pyramid(a.spin - b.spin, at.normal):
+                _add_unknown(lemke, _FRICTION, index, at).axis = axis * at.radius
+            _add_unknown(lemke, _SLIP_SPEED, index, at).friction = rolling_arm / at.radius
+        if twists:
+            for axis in (at.normal, -at.normal):
+                _add_unknown(lemke, _FRICTION, index, at).axis = axis * at.radius
+            _add_unknown(lemke, _SLIP_SPEED, index, at).friction = twisting_arm / at.radius
     return True
 
 
 @jit
-def _response(island: Island, seen: Constraint, pushed: Constraint, impulse: Vec3) -> Vec3:
-    """Return what an impulse at one constraint adds to the relative velocity at another."""
-    change = ZERO
-    for body, arm, sign in ((seen.a, seen.arm_a, 1.0), (seen.b, seen.arm_b, -1.0)):
-        if body == pushed.a:
-            change += velocity_change(island.movers[body], pushed.arm_a, impulse, arm) * sign
-        elif body == pushed.b:
-            change -= velocity_change(island.movers[body], pushed.arm_b, impulse, arm) * sign
+def _response(island: Island, seen: _Unknown, pushed: _Unknown) -> float:
+    """Return what one unknown's unit impulse adds to the relative speed along another."""
+    here, there = island.constraints[seen.constraint], island.constraints[pushed.constraint]
+    change = 0.0
+    for body, arm, sign in ((here.a, here.arm_a, 1.0), (here.b, here.arm_b, -1.0)):
+        for other, other_arm, other_sign in ((there.a, there.arm_a, 1), (there.b, there.arm_b, -1)):
+            if body == other:
+                mover = island.movers[body]
+                spin = apply(
+                    mover.inverse_inertia, cross(other_arm, pushed.direction) + pushed.axis
+                )
+                linear = dot(seen.direction, hadamard(mover.inverse_mass, pushed.direction))
+                angular = dot(cross(arm, seen.direction) + seen.axis, spin)
+                change += (linear + angular) * sign * other_sign
     return change
 
 
 @jit
 def _write_problem(lemke: _Lemke, island: Island, regularity: float) -> None:
-    tableau = lemke.tableau
+    tableau, normal_row, first_friction = lemke.tableau, 0, 0
     begin(tableau, len(lemke.unknowns))
     for row, unknown in enumerate(lemke.unknowns):
         at = island.constraints[unknown.constraint]
-        if unknown.kind == _SLIDING_SPEED:
+        if unknown.kind == _SLIP_SPEED:
             add_to_matrix(tableau, row, row, regularity)
-            add_to_matrix(tableau, row, row - 5, at.friction)
-            for tangent in range(row - 4, row):
-                add_to_matrix(tableau, row, tangent, -1.0)
-                add_to_matrix(tableau, tangent, row, 1.0)
+            add_to_matrix(tableau, row, normal_row, unknown.friction)
+            for friction_row in range(first_friction, row):
+                add_to_matrix(tableau, row, friction_row, -1.0)
+                add_to_matrix(tableau, friction_row, row, 1.0)
+            first_friction = row + 1
             continue
         for column, other in enumerate(lemke.unknowns):
-            pushed = island.constraints[other.constraint]
-            change = _response(island, at, pushed, other.direction * other.mass)
-            add_to_matrix(tableau, row, column, dot(unknown.direction, change))
+            if other.kind != _SLIP_SPEED:
+                add_to_matrix(tableau, row, column, _response(island, unknown, other) * other.mass)
         add_to_matrix(tableau, row, row, regularity + at.compliance * unknown.mass)
-        velocity = relative_velocity(island.movers[at.a], island.movers[at.b], at)
-        least = at.least_speed if unknown.kind == _NORMAL else 0.0
-        set_offset(tableau, row, dot(unknown.direction, velocity) - least)
-
-
-@jit
-def _apply_impulses(island: Island, sign: float) -> None:
-    for at in island.constraints:
-        impulse = (at.normal * at.impulse + at.rub) * sign
-        exchange_impulse(island.movers[at.a], island.movers[at.b], at, impulse)
+        a, b = island.movers[at.a], island.movers[at.b]
+        speed = dot(unknown.direction, relative_velocity(a, b, at))
+        speed += dot(unknown.axis, a.spin - b.spin)
+        if unknown.kind == _NORMAL:
+            normal_row, first_friction, speed = row, row + 1, speed - at.least_speed
+        set_offset(tableau, row, speed)
 
 
 @jit
@@ -139,7 +161,7 @@ def _residual(island: Island, at: Constraint, regularity: float) -> float:
 def _adopt_solution(lemke: _Lemke, island: Island, regularity: float) -> bool:
     """Apply the solution, unless rounding in the pivots has spoilt it."""
     for at in island.constraints:
-        at.impulse, at.rub = 0.0, ZERO
+        at.impulse, at.rub, at.moment = 0.0, ZERO, ZERO
     for index, unknown in enumerate(lemke.unknowns):
         at = island.constraints[unknown.constraint]
         impulse = lemke.tableau.solution[index] * unknown.mass
@@ -147,12 +169,13 @@ def _adopt_solution(lemke: _Lemke, island: Island, regularity: float) -> bool:
             at.impulse = impulse
         else:
             at.rub += unknown.direction * impulse
-    _apply_impulses(island, 1.0)
+            at.moment += unknown.axis * impulse
+    apply_impulses(island, 1.0)
     for at in island.constraints:
         if at.normal_mass > 0.0 and _residual(island, at, regularity) > _WORST_RESIDUAL_M_PER_S:
-            _apply_impulses(island, -1.0)
+            apply_impulses(island, -1.0)
             for spoilt in island.constraints:
-                spoilt.impulse, spoilt.rub = 0.0, ZERO
+                spoilt.impulse, spoilt.rub, spoilt.moment = 0.0, ZERO, ZERO
             return False
     return True
 

@@ -4,7 +4,7 @@ import math
 
 from dhve_core.jit import jit
 from dhve_core.vectors import ZERO
-from dhve_physics.constraints import Constraint, Island, Solver, exchange_impulse
+from dhve_physics.constraints import Constraint, Island, Solver, apply_impulses
 from dhve_physics.solvers.impulse import (
     CONVERGED_M_PER_S,
     Budget,
@@ -57,8 +57,8 @@ def _solve(budget: Budget, island: Island) -> bool:
         if at.compliance == 0.0 and at.gap < 0.0:
             at.impulse = _spring_impulse(at, _points_of_pair(island, index), island.dt)
         else:
-            at.impulse, at.rub = 0.0, ZERO
-        exchange_impulse(movers[at.a], movers[at.b], at, at.normal * at.impulse + at.rub)
+            at.impulse, at.rub, at.moment = 0.0, ZERO, ZERO
+    apply_impulses(island, 1.0)
     for _ in range(budget.iterations):
         largest = 0.0
         for at in island.constraints:

@@ -6,13 +6,16 @@ sweep's change is taken as a gradient, for Fletcher and Reeves' conjugate direct
 
 from dhve_core.jit import jit
 from dhve_core.records import Record
-from dhve_core.vectors import ZERO, dot, limit_norm, norm
+from dhve_core.vectors import ZERO, clamp, dot, limit_norm, norm
 from dhve_physics.constraints import (
     Constraint,
     Island,
     Mover,
     Solver,
+    apply_impulses,
     exchange_impulse,
+    exchange_moment,
+    moment_arms,
     relative_velocity,
     tangential,
 )
@@ -42,16 +45,31 @@ def relax_normal(a: Mover, b: Mover, at: Constraint) -> float:
 
 
 @jit
+def relax_turning(a: Mover, b: Mover, at: Constraint) -> float:
+    """Oppose one constraint's rolling and twisting. Returns the change of speed at its radius."""
+    rolling_arm, twisting_arm = moment_arms(at)
+    spin, load = a.spin - b.spin, max(at.impulse, 0.0)
+    roll = tangential(at.moment - spin * at.rolling_inertia, at.normal)
+    twist = dot(at.moment - spin * at.twisting_inertia, at.normal)
+    twist = clamp(twist, -twisting_arm * load, twisting_arm * load)
+    change = limit_norm(roll, rolling_arm * load) + at.normal * twist - at.moment
+    at.moment += change
+    exchange_moment(a, b, change)
+    return norm(a.spin - b.spin - spin) * at.radius
+
+
+@jit
 def relax_friction(a: Mover, b: Mover, at: Constraint) -> float:
-    """Oppose one constraint's sliding. Returns the change of speed that it took, at most."""
+    """Oppose one constraint's sliding and turning. Returns the largest change of speed."""
+    turning = relax_turning(a, b, at) if at.radius > 0.0 else 0.0
     if at.tangent_mass == 0.0:
-        return 0.0
+        return turning
     # One mass for both directions: then a rub at the cone's rim settles exactly against the slip.
     sliding = tangential(relative_velocity(a, b, at), at.normal)
     change = limit_norm(at.rub - sliding * at.tangent_mass, at.friction * at.impulse) - at.rub
     at.rub += change
     exchange_impulse(a, b, at, change)
-    return norm(change) / at.tangent_mass
+    return max(norm(change) / at.tangent_mass, turning)
 
 
 @jit
@@ -92,9 +110,7 @@ def _extrapolate(island: Island, beta: float) -> None:
 @jit
 def solve_by_sweeps(budget: Budget, island: Island) -> bool:
     """Apply the last step's impulses, then correct them one by one until none changes."""
-    movers = island.movers
-    for at in island.constraints:
-        exchange_impulse(movers[at.a], movers[at.b], at, at.normal * at.impulse + at.rub)
+    apply_impulses(island, 1.0)
     largest, earlier_energy = 0.0, 0.0
     for sweeps_left in range(budget.iterations, 0, -1):
         largest, energy = _sweep(island)
