@@ -32,7 +32,7 @@ def read(tmp_path):
     ],
 )
 def test_tables_read_alike_however_they_were_saved(read, content):
-    table = read(content)
+    table = read(content, samples=True)
     assert list(table.numbers("time")) == [1000, 1001]
     assert list(table.numbers("x")) == [0.5, -1.25]
     assert table.unit("time") == "ms"
@@ -50,6 +50,58 @@ def test_one_column(read, content):
 def test_two_columns_of_whole_numbers_are_not_decimal_commas(read):
     assert list(read("1,211\n2,205\n3,203").numbers(1)) == [211, 205, 203]
     assert list(read("a,b\n9,211\n2,205").numbers("b")) == [211, 205]
+
+
+@pytest.mark.parametrize("last", ["Sum", "#3", "# 3", "Mean", "#N/A"])
+def test_no_row_is_dropped_for_its_name(read, last):
+    content = f"# by hand\nwho,a,b\n#1,5,2\n# a break, then on\n#later\nP2,4,1\n{last},3,\n"
+    table = read(content, header_has=["who"])
+    assert (table.texts("who"), list(table.numbers("a"))) == (["#1", "P2", last], [5, 4, 3])
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["José"], "cp1252"),
+        (["Søren", "Größe", "Muñoz"], "cp1252"),
+        (["Иван"], "cp1251"),
+        (["Łukasz", "Michał"], "cp1250"),
+        (["田中", "佐藤"], "cp932"),
+        (["Иван", "José"], "utf-16-be"),
+    ],
+)
+def test_names_keep_their_letters(read, names, encoding):
+    content = "participant,fine,coarse\n" + "".join(f"{name},5,2\n" for name in names)
+    assert read(content.encode(encoding), header_has=["participant"]).texts(0) == names
+
+
+@pytest.mark.parametrize("names", [["José"], ["José", "Müller", "Zoë"], ["Иван", "Ольга"]])
+def test_a_stray_byte_spoils_no_other_cell(read, names):
+    content = "participant,fine,comment\n" + "".join(f"{name},5,\n" for name in names)
+    table = read(content.encode() + b"P9,4,it\x92s fine\n", header_has=["participant"])
+    assert table.texts(0) == [*names, "P9"]
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [
+        *[(name, "ms") for name in ("rttMs", "RTT (mS)", "delay in milli-seconds", "ms_delay")],
+        *[(name, "us") for name in ("delay [µs]", "delayMicros", "owd/usecs", "rtt_us_avg")],
+        ("x（mm）", "mm"),
+        *[(name, "") for name in ("vx [m/s]", "v_x [m s^-1]", "q_RS_w []", "in_hand", "delays")],
+    ],
+)
+def test_a_unit_is_found_however_it_is_spelt(read, name, unit):
+    assert read(f"n,{name}\n0,1.5\n").unit(1) == unit
+
+
+def test_a_long_table_keeps_its_lines_across_batches(read):
+    rows = "".join(f"{n};{n},5\n" for n in range(60_000))
+    table = read(f"t;x\n{rows}# end\n60000;?\n", samples=True)
+    assert list(table.numbers("t")) == list(range(60_001))
+    assert table.matrix(["x"], blank=-1, gaps=["?"])[-2:, 0].tolist() == [59_999.5, -1]
+    with pytest.raises(InputError, match="line 60003: 'x' is '\\?'"):
+        table.numbers("x")
 
 
 def test_text_columns_and_blanks(read):
@@ -72,7 +124,7 @@ def test_text_columns_and_blanks(read):
         ("t\tx\n0\t1,234\n", "thousands"),
         ("t,xx\n0,1\n", "did you mean 'xx'"),
         ("x,x\n0,1\n", "rename one"),
-        (b"PK\x03\x04\x00\x00", "save it as CSV"),
+        (b"PK\x03\x04\x00\x00", "not a text"),
         ("t,x\n" + "0,1\n" * 500, "larger than"),
     ],
 )

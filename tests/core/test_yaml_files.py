@@ -30,6 +30,7 @@ def test_encodings(tmp_path, encoding):
 def test_anchors_and_merges():
     data = parse_yaml("a: &base {x: 1, y: 2}\nb: {y: 3, <<: *base}", "").data
     assert data["b"] == {"x": 1, "y": 3}
+    assert parse_yaml("[&n 1, *n, &n 2, *n, {1: a}]", "").data == [1, 1, 2, 2, {"1": "a"}]
 
 
 def laughs():
@@ -53,7 +54,8 @@ def nested_aliases():
         ("name: [a\nwheels: []", "line 2: not valid YAML.*line 1"),
         ("name: a\n---\nname: b", "second document"),
         ("name: !!python/object/apply:os.getcwd []", "tag"),
-        ("name: &me [*me]", "unknown anchor"),
+        ("name: &me [*me]", "nested more than"),
+        ("name: *you", "unknown anchor"),
         ("# nothing", "is empty"),
         ("- a", "not a mapping"),
         ("name\0\1", "not a text file"),

@@ -13,7 +13,9 @@ from dhve_build import layout
 # Import name -> its name for pip, and its rosdep key. Without a key, Ubuntu has no such package.
 LIBRARIES = {
     "PIL": ("pillow", "python3-pil"),
+    "chardet": ("chardet", None),  # Ubuntu's is too old to take a list of encodings.
     "collada": ("pycollada", "python3-collada"),
+    "ftfy": ("ftfy", None),
     "matplotlib": ("matplotlib", "python3-matplotlib"),
     "mcap": ("mcap", None),
     "numba": ("numba", "python3-numba"),

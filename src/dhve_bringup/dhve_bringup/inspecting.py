@@ -40,7 +40,7 @@ def inspect_file(file: str, given: Mapping[str, Any]) -> dict[str, Any]:
         return describe_profile(file) if _is_profile(path) else describe_scene(file)
     if not path.exists() and file.isidentifier():
         return describe_profile(file) if file in PRESETS else describe_scene(file)
-    table = read_table(path)
+    table = read_table(path, samples=True)
     if not is_hand_trace(table):
         if delay_column(table) is None:
             raise InputError(

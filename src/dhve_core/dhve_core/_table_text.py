@@ -1,61 +1,39 @@
-"""From a file's bytes to rows of cells: its encoding, its delimiter and where its data starts."""
+"""Find a table in a text: its delimiter, its header and where its rows start.
 
-import codecs
+The `csv` module splits the rows. The delimiter is chosen here, since titles and decimal commas
+mislead the libraries: of 15 tables in the tests, `csv.Sniffer` gets 3 wrong and CleverCSV 2.
+pandas has the same sniffer, and its import would cost a driver 1 s and 36 MB.
+"""
+
 import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from dhve_core.column_names import UNITS, words, words_and_unit
 from dhve_core.errors import InputError
 
-HEADER_ROWS = 50
 _SAMPLE_ROWS = 200
-_BLANKS = " "
-_DELIMITERS = ("\t", ";", "|", ",", _BLANKS)
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_DELIMITERS = "\t;|, "
 _NUMBER = re.compile(r"[-+−]?((\d[\d.,'’\s]*|[.,]\d+)(e[-+−]?\d+)?|nan|inf(inity)?)", re.I)
 # A spreadsheet's errors, such as #DIV/0!, are cells.
-_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|```)")
+_REMARK = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|```)")
 # Under a header, these are spoilt values rather than more header.
-_SPOILT = re.compile(r"#.*|n/?a|null|none|.*\d[.,．]\d.*|\d+ ?[a-zµ]+", re.I)
-_DECIMAL_COMMA = re.compile(r"[-+−]?\d+(,\d+(e[-+]?\d+)?)?", re.I)
+_SPOILT = re.compile(r"|#.*|n/?a|null|none|lost|timeout|.*\d[.,．]\d.*|\d+ ?[a-zµ]+", re.I)
+_DECIMAL_COMMA = re.compile(r'[-+−]?\d+(,\d+(e[-+]?\d+)?)?|nan|""', re.I)
+
+Row = tuple[int, list[str]]
+"""The line on which it starts, and its trimmed cells without the empty ones at the end."""
 
 
-class Row(NamedTuple):
-    """Trimmed cells, without the empty ones at the end."""
-
-    line: int
-    cells: list[str]
-
-
-def read_text(path: Path, most_bytes: int) -> str:
-    """Decode a text file as UTF-8, UTF-16, UTF-32 or Windows' code page."""
-    try:
-        with path.open("rb") as file:
-            raw = file.read(most_bytes + 1)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
-        raise InputError(f"{path}: {reason.lower()}; check the path") from None
-    if len(raw) > most_bytes:
-        raise InputError(f"{path}: larger than {most_bytes / 1e6:g} MB; cut it or split it")
-    encoding = next((name for bom, name in _BOMS if raw.startswith(bom)), "utf-8-sig")
-    if encoding == "utf-8-sig" and raw[:16].count(0) == 8:
-        encoding = "utf-16-le" if raw[0] else "utf-16-be"
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise InputError(f"{path}: not a text table; save it as CSV")
-    return text.rstrip("\x1a").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+class Layout(NamedTuple):
+    delimiter: str
+    names: list[str]
+    width: int
+    first_line: int
 
 
 def is_number(cell: str) -> bool:
@@ -63,89 +41,127 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def usual_width(rows: list[Row]) -> int:
-    """Return the commonest number of cells among the first rows; the larger in a tie."""
-    widths = Counter(len(row.cells) for row in rows[:_SAMPLE_ROWS])
+def is_remark(line: str) -> bool:
+    """Whether a line starts as a comment does."""
+    return _REMARK.match(line) is not None
+
+
+def split_rows(
+    path: Path,
+    lines: Iterable[str],
+    delimiter: str,
+    is_comment: Callable[[str], bool] = is_remark,
+    line: int = 1,
+) -> Iterator[Row]:
+    """Yield the rows that are neither blank nor comments. The first of `lines` is number `line`."""
+    first = line
+
+    def kept() -> Iterator[str]:
+        for number, text in enumerate(lines, first):
+            # Only a line that begins a row can be left out; any other is inside a quoted cell.
+            if number == line and not text[:1].isdigit() and (not text.strip() or is_comment(text)):
+                yield "\n"
+            else:
+                yield (text.replace("\t", " ") if delimiter == " " else text) + "\n"
+
+    reader = csv.reader(kept(), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for raw in reader:
+            cells = list(map(str.strip, raw))
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells or raw == [""]:  # The only cell of a row is written "" when it is empty.
+                yield line, cells or raw
+            line = first + reader.line_num
+    except csv.Error:
+        raise InputError(f"{path}, line {line}: a cell never ends; close its quote") from None
+
+
+def find_layout(path: Path, lines: list[str], is_header: Callable[[list[str]], bool]) -> Layout:
+    """Judge by a file's first lines. The header is one that `is_header`, or above the numbers."""
+    hint = re.fullmatch(r'"?sep=([^"])"?', lines[0].strip(" "), re.I)
+    lines = ["", *lines[1:]] if hint else lines
+    # Free text can hold more of another delimiter than the table has of its own.
+    for delimiter in hint[1] if hint else _DELIMITERS[:-1]:
+        top = split_rows(path, lines[:_SAMPLE_ROWS], delimiter, lambda line: line[:2] == "# ")
+        for line, cells in top:
+            if len(cells) > 1 and is_header(cells):
+                return Layout(delimiter, cells, len(cells), line + 1 + "".join(cells).count("\n"))
+    delimiter = hint[1] if hint else _delimiter(path, lines)
+    rows = list(itertools.islice(split_rows(path, lines, delimiter), _SAMPLE_ROWS))
+    start = next((at + 1 for at, (_, cells) in enumerate(rows) if is_header(cells)), None)
+    names = rows[start - 1][1] if start else []
+    start = start or _first_data_row(rows)
+    if start >= len(rows):
+        raise InputError(f"{path}: no rows of data; give a table with one sample a line")
+    width, line = _usual_width(rows[start:]), rows[start][0]
+    names = names or _header(rows[:start], width)
+    names = names or _commented_header(path, lines[: line - 1], delimiter, width)
+    return Layout(delimiter, names, len(names) or width, line)
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(cells) for _, cells in rows)
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def split_rows(path: Path, lines: list[str], delimiter: str) -> list[Row]:
-    """Split lines into rows, leaving out blank rows and comments."""
-    if delimiter == _BLANKS:
-        lines = [line.replace("\t", " ") for line in lines]
-    rows, line = [], 1
-    # Only a line that begins a row can be a comment; any other is inside a quoted cell.
-    kept = (
-        "\n" if number == line and _COMMENT.match(text) else text + "\n"
-        for number, text in enumerate(lines, 1)
-    )
-    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for raw in reader:
-            cells = [cell.strip() for cell in raw]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                rows.append(Row(line, cells))
-            line = reader.line_num + 1
-    except csv.Error:
-        raise InputError(f"{path}, line {line}: a cell never ends; close its quote") from None
-    return rows
-
-
-def find_delimiter(path: Path, lines: list[str], is_header: Callable[[list[str]], bool]) -> str:
-    """Return the delimiter that gives a known header, or that splits most of the first lines."""
-    if hint := re.fullmatch(r'"?sep=([^"])"?', lines[0].strip(" "), re.I):
-        lines[0] = ""
-        return hint[1]
-    filled = (line for line in lines if line.strip(" \t,;") and not _COMMENT.match(line))
+def _delimiter(path: Path, lines: list[str]) -> str:
+    """Return the first delimiter that splits most lines, and cuts no number in two."""
+    filled = (line for line in lines if line.strip(" \t,;") and not is_remark(line))
     sample = list(itertools.islice(filled, _SAMPLE_ROWS))
-    # Free text can hold more of another delimiter than the table has of its own.
-    for delimiter in _DELIMITERS[:-1]:
-        top = split_rows(path, sample[:HEADER_ROWS], delimiter)
-        if any(len(row.cells) > 1 and is_header(row.cells) for row in top):
-            return delimiter
-    if _is_one_column_of_decimal_commas(sample):
+    if _is_one_column_of_decimal_commas([line.strip() for line in sample]):
         return ";"
     for delimiter in _DELIMITERS:
-        rows = split_rows(path, sample, delimiter)
-        split = [row for row in rows if len(row.cells) > 1]
+        rows = [cells for _, cells in split_rows(path, sample, delimiter)]
+        split = [cells for cells in rows if len(cells) > 1]
         # In "1,5 2,5" the commas are decimal.
         torn = delimiter == "," and all(re.search(r",\d+ +-?\d+,", line) for line in sample[-2:])
-        prose = delimiter == _BLANKS and not any(map(is_number, split[-1].cells if split else ()))
+        prose = delimiter == " " and not any(map(is_number, split[-1] if split else ()))
         if 2 * len(split) >= len(rows) > 0 and not torn and not prose:
             return delimiter
     return next((mark for mark in "\t;," if sample and sample[-1].endswith(mark)), ";")
 
 
-def _is_one_column_of_decimal_commas(sample: list[str]) -> bool:
+def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
     """Tell "211,6" from two whole numbers, whose header has a comma or whose first part counts."""
-    lines = [line.strip() for line in sample]
     body = list(itertools.dropwhile(lambda line: not _DECIMAL_COMMA.fullmatch(line), lines))
     if not body or not all(map(_DECIMAL_COMMA.fullmatch, body)):
         return False
+    if not all("," in line for line in body):
+        return True
     if len(body) < len(lines):
-        return "," not in lines[-len(body) - 1] or not all("," in line for line in body)
+        return "," not in lines[-len(body) - 1]
     firsts = [float(line.replace("−", "-").partition(",")[0]) for line in body]
-    counts = len(body) > 2 and all(a < b for a, b in itertools.pairwise(firsts))
-    return not (counts and all("," in line for line in body))
+    return not (len(body) > 2 and all(a < b for a, b in itertools.pairwise(firsts)))
 
 
-def first_data_row(rows: list[Row]) -> int:
-    """Return the index of the first row under the titles and the header."""
-    width, sample = usual_width(rows), rows[:_SAMPLE_ROWS]
-    later = sample[len(sample) // 2 :]
-    numeric = [
-        column
-        for column in range(width)
-        if 2 * sum(is_number("".join(row.cells[column : column + 1])) for row in later) > len(later)
-    ]
-    for index, (_, cells) in enumerate(sample):
-        if width == 1 and len(cells) == 1 and _SPOILT.fullmatch(cells[0]):
+def _first_data_row(rows: list[Row]) -> int:
+    width, later = _usual_width(rows), [cells for _, cells in rows[len(rows) // 2 :]]
+    counts = Counter(at for cells in later for at, cell in enumerate(cells) if is_number(cell))
+    numeric = [at for at, count in counts.items() if 2 * count > len(later)]
+    for index, (_, cells) in enumerate(rows):
+        if width == len(cells) == 1 and _SPOILT.fullmatch(cells[0]):
             return index
         if len(cells) >= width and not numeric:
             return index + 1
-        in_numbers = [is_number(cells[column]) for column in numeric if column < len(cells)]
-        if (any(in_numbers) and len(cells) >= width) or all(map(is_number, cells)):
+        has_number = any(is_number(cells[at]) for at in numeric if at < len(cells))
+        if (has_number and len(cells) >= width) or all(map(is_number, cells)):
             return index
     return 0
+
+
+def _header(rows: list[Row], width: int) -> list[str]:
+    """Return the last of the rows above the data, or the one before it with the last's units."""
+    above = [cells for _, cells in rows if 2 * len(cells) > width] or [[]]
+    units = ["".join(words(cell)) for cell in above[-1]]
+    if len(above) > 1 and 2 * sum(unit in UNITS or not unit for unit in units) >= len(units):
+        pairs = zip(above[-2], units + [""] * len(above[-2]), strict=False)
+        return [name if words_and_unit(name)[1] else f"{name} {u}".strip() for name, u in pairs]
+    return above[-1]
+
+
+def _commented_header(path: Path, lines: list[str], delimiter: str, width: int) -> list[str]:
+    """numpy, gnuplot, TUM and EuRoC write the header as the last comment above the data."""
+    last = [line.strip().lstrip("#") for line in lines if line.strip()][-1:]
+    splits = (cells for mark in (delimiter, ",", " ") for _, cells in split_rows(path, last, mark))
+    return next((c for c in splits if len(c) == width and not any(map(is_number, c))), [])

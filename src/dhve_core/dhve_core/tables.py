@@ -1,84 +1,168 @@
 """The one reader of tables: hand traces, delay traces, answers.
 
-    table = read_table("trace.csv")
-    time = table.numbers("time")  # also finds "Time (ms)" and "time_ms"
+    table = read_table("trace.csv", samples=True)
+    time = table.numbers("time")  # also finds "Time (ms)" and "timeMs"
     if table.unit("time") == "ms": ...
 
-It takes files as people save them: commas, tabs, semicolons, bars or blanks; decimal commas; any
-common encoding and line end; titles, `#` comments, a row of units, a last row of totals and
-blank rows; any letter case. A column is a name or an index from 0.
-Every complaint is an `InputError` with the file and line.
+docs/input.md lists the forms that it takes. A column is a name or an index from 0. Every complaint
+is an `InputError` with the file and line.
 """
 
+import array
+import contextlib
 import functools
-import math
+import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from dhve_core import _table_text as text
+from dhve_core._table_numbers import decimal_marks, parse_number
+from dhve_core._table_text import Row, find_layout, is_number, is_remark, split_rows
+from dhve_core.column_names import words, words_and_unit
 from dhve_core.errors import InputError, unknown_name
+from dhve_core.text_files import open_text, text_blocks
 
-MOST_BYTES = 100_000_000
-MOST_ROWS = 2_000_000
+MOST_BYTES = 1_000_000_000
+MOST_ROWS = 4_000_000
 MOST_COLUMNS = 1024
 
-_UNITS = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), "s"),
-    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), "ms"),
-    **dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), "us"),
-    **dict.fromkeys(("ns", "nsec", "nanoseconds"), "ns"),
-    **{unit: unit for unit in ("m", "cm", "mm", "in", "rad", "deg")},
-}
-_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
-_PLAIN = str.maketrans({"−": "-", "'": "", "’": "", "\xa0": "", "\u202f": "", "\u2009": ""})
+_TOP_LINES = 2000
+_BATCH_CELLS = 50_000
+_TOTALS = ("total", "totals", "sum", "mean", "average")
+_COMMA_IN_NUMBER = re.compile(r"\d,\d")
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.casefold())
+def _key(name: str) -> str:
+    return "".join(words(name))
 
 
-def _name_and_unit(name: str) -> tuple[str, str]:
-    words = _words(name)
-    if len(words) > 1 and words[-1] in _UNITS:
-        return "".join(words[:-1]), _UNITS[words[-1]]
-    return "".join(words), _UNITS.get("".join(words), "")
+def _key_without_unit(name: str) -> str:
+    return "".join(words_and_unit(name)[0])
 
 
 class TextTable:
-    """Rows of cells under optional names. Made by `read_table`."""
+    """Rows of cells under optional names. Made by `read_table`.
 
-    def __init__(self, path: Path, names: list[str], rows: list[text.Row], delimiter: str) -> None:
-        self.path = path
-        self.names = names
+    Cells are 60 bytes each in Python, so only `texts` keeps them; `matrix` reads the file again.
+    """
+
+    def __init__(self, path: Path, header_has: Sequence[str], samples: bool, most: int) -> None:
+        self.path, self._samples, self._most_bytes = path, samples, most
+        if os.path.exists(path) and not (path.is_file() or path.is_dir()):
+            raise InputError(f"{path}: a table is read more than once; save it as a file first")
+        if sum(block.count("\n") for block in self._blocks()) > MOST_ROWS + _TOP_LINES:
+            raise InputError(f"{path}: more than {MOST_ROWS:,} lines; cut it or split it")
+        wanted = set(map(_key, header_has))
+        layout = find_layout(
+            path,
+            [*itertools.islice(self._text_lines(), _TOP_LINES), ""],
+            lambda row: (
+                0 < len(wanted) <= len(row) and bool(wanted & {*map(_key_without_unit, row)})
+            ),
+        )
+        self.names = layout.names
         """The header as written; empty if the file has none."""
-        self.delimiter = delimiter
-        self.width = len(names) or text.usual_width(rows)
-        self._rows = rows
+        self.delimiter, self.width = layout.delimiter, layout.width
+        if self.width > MOST_COLUMNS:
+            raise InputError(f"{path}: more than {MOST_COLUMNS} columns; put one sample on a line")
+        self.first_rows: list[list[str]] = []
+        """The cells of the first rows, padded to the width, to judge what the columns mean."""
+        self._first_line, self._lines = layout.first_line, array.array("I")
+        self._marks = self._survey()
+
+    def _blocks(self) -> Iterator[str]:
+        for block in text_blocks(open_text(self.path, self._most_bytes)):
+            if "\0" in block:
+                raise InputError(f"{self.path}: not a text table; save it as CSV")
+            yield block.replace("\ufeff", "").rstrip("\x1a")
+
+    def _text_lines(self) -> Iterator[str]:
+        for block in self._blocks():
+            yield from block.removesuffix("\n").split("\n")
+
+    def _is_comment(self, line: str) -> bool:
+        """Outside samples, "#3,5,2" is a row, and "# a remark, in words" is not."""
+        if self._samples or not is_remark(line):
+            return is_remark(line)
+        cells = [cell.strip() for cell in line.rstrip(self.delimiter + " ").split(self.delimiter)]
+        in_words = len(cells) < self.width and not any(map(is_number, cells))
+        return in_words and (len(cells) == 1 or re.match(r"\s*#+ \D", line) is not None)
+
+    def _batches(self) -> Iterator[list[Row]]:
+        lines = itertools.islice(self._text_lines(), self._first_line - 1, None)
+        rows = split_rows(self.path, lines, self.delimiter, self._is_comment, self._first_line)
+        # Files that were joined repeat their header.
+        no_rows = (self.names, [""] if self.width > 1 else [])
+        rows = (row for row in rows if row[1] not in no_rows)
+        while batch := list(itertools.islice(rows, _BATCH_CELLS // self.width)):
+            yield batch
+
+    def _survey(self) -> set[str]:
+        """Count and check the rows. Return the decimal marks that the file shows."""
+        marks: set[str] = set()
+        has_commas, last = False, [""]
+        for batch in self._batches():
+            lines, rows = zip(*batch, strict=True)
+            self._lines.extend(lines)
+            self.first_rows = self.first_rows or [self._padded(row) for row in rows[:200]]
+            if max(map(len, rows)) > self.width:
+                line, row = next(each for each in batch if len(each[1]) > self.width)
+                raise InputError(
+                    f"{self.path}, line {line}: {len(row)} cells where {self.width} are expected; "
+                    "remove the extra ones, or use semicolons between numbers with decimal commas"
+                )
+            cells, last = "\n".join(itertools.chain.from_iterable(rows)), rows[-1]
+            has_commas |= "," in cells and _COMMA_IN_NUMBER.search(cells) is not None
+            marks |= decimal_marks(cells)
+        if self._samples and _key(last[0]) in _TOTALS:
+            self._lines.pop()
+            del self.first_rows[len(self) :]
+        if not self._lines:
+            raise InputError(f"{self.path}: no rows of data; give a table with one sample a line")
+        return (marks or ({","} if self.delimiter == ";" else set())) if has_commas else {"."}
+
+    def _padded(self, row: list[str]) -> list[str]:
+        return row if len(row) == self.width else row + [""] * (self.width - len(row))
+
+    def _cells(self) -> Iterator[list[list[str]]]:
+        left = len(self)
+        for batch in self._batches():
+            if rows := [self._padded(row) for _, row in batch[:left]]:
+                yield rows
+            left -= len(rows)
+        if left:
+            raise InputError(f"{self.path}: it was cut while being read; try again")
+
+    @functools.cached_property
+    def _kept(self) -> list[list[str]]:
+        return list(itertools.chain.from_iterable(self._cells()))
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._lines)
 
     def place(self, row: int) -> str:
         """Return "FILE, line N" for a row, to begin a complaint with."""
-        return f"{self.path}, line {self._rows[row].line}"
+        return f"{self.path}, line {self._lines[row]}"
+
+    def label(self, column: int) -> str:
+        """Return a column's name, or else its number from 1."""
+        return (self.names and self.names[column]) or str(column + 1)
+
+    @functools.cached_property
+    def _keys(self) -> tuple[list[str], list[str]]:
+        return list(map(_key, self.names)), list(map(_key_without_unit, self.names))
 
     def find(self, *names: str) -> int | None:
         """Return the column of the first name that is there, whatever its case, marks and unit."""
         for name in names:
-            wanted = "".join(_words(name))
-            found = (
-                [at for at, own in enumerate(self.names) if own == name]
-                or [at for at, own in enumerate(self.names) if "".join(_words(own)) == wanted]
-                or [at for at, own in enumerate(self.names) if _name_and_unit(own)[0] == wanted]
-            )
-            if len(found) > 1:
-                raise InputError(f"{self.path}: {len(found)} columns match '{name}'; rename one")
-            if found:
-                return found[0]
+            for wanted, own in ((name, self.names), *((_key(name), keys) for keys in self._keys)):
+                if (count := own.count(wanted)) > 1:
+                    raise InputError(f"{self.path}: {count} columns match '{name}'; rename one")
+                if count:
+                    return own.index(wanted)
         return None
 
     def index(self, column: str | int) -> int:
@@ -93,127 +177,81 @@ class TextTable:
             raise InputError(f"{self.path}: no header; add a line that names the column '{column}'")
         raise InputError(f"{self.path}: {unknown_name('column', column, self.names)}")
 
+    def chosen(self, column: str) -> int:
+        """Return the index of the column that a user gave, by name or by number from 1."""
+        counted = column.isdecimal() and self.find(column) is None
+        return self.index(int(column) - 1 if counted else column)
+
     def unit(self, column: str | int) -> str:
-        """Return the unit that ends a column's name (s, ms, us, ns, m, cm, mm, in), or ""."""
-        return _name_and_unit(self.names[self.index(column)])[1] if self.names else ""
+        """Return the unit in a column's name (s, ms, us, ns, m, cm, mm, in, rad, deg), or ""."""
+        return words_and_unit(self.names[self.index(column)])[1] if self.names else ""
 
     def texts(self, column: str | int) -> list[str]:
         """Return a column's trimmed cells; a missing one is empty."""
         at = self.index(column)
-        return [cells[at] if at < len(cells) else "" for _, cells in self._rows]
+        return [row[at] for row in self._kept]
 
     def numbers(self, column: str | int, *, blank: float | None = None) -> np.ndarray:
         """Return a column as finite numbers. An empty cell is refused unless `blank` stands in."""
-        at, cells = self.index(column), self.texts(column)
-        if "," not in self._decimal_marks and "_" not in "".join(cells):
+        return self.matrix([column], blank=blank)[:, 0]
+
+    def matrix(
+        self,
+        columns: Sequence[str | int],
+        *,
+        blank: float | None = None,
+        gaps: Collection[str] = (),
+    ) -> np.ndarray:
+        """Return several columns as `numbers` does. `gaps` are lower-case words for empty."""
+        return np.concatenate(list(self.matrices(columns, blank=blank, gaps=gaps)))
+
+    def matrices(
+        self,
+        columns: Sequence[str | int],
+        *,
+        blank: float | None = None,
+        gaps: Collection[str] = (),
+    ) -> Iterator[np.ndarray]:
+        """Yield `matrix` a few thousand rows at a time."""
+        places, first = [self.index(column) for column in columns], 0
+        gaps = () if blank is None else {"", *gaps}
+        for rows in [self._kept] if "_kept" in vars(self) else self._cells():
+            cells = ([row[at] for row in rows] for at in places)
+            parsed = zip(places, cells, strict=True)
+            yield np.column_stack([self._numbers(*each, first, blank, gaps) for each in parsed])
+            first += len(rows)
+
+    def _numbers(
+        self, at: int, cells: list[str], first: int, blank: float | None, gaps: Collection[str]
+    ) -> np.ndarray:
+        numbers, joined = np.full(len(cells), np.nan), "\0".join(cells)
+        if "_" not in joined and not ("," in self._marks and "." in joined):
+            plain = joined.replace(",", ".").split("\0") if self._marks == {","} else cells
+            with contextlib.suppress(ValueError):
+                numbers = np.array([cell or "nan" for cell in plain] if gaps else plain, float)
+        for row in np.flatnonzero(~np.isfinite(numbers)).tolist():
             try:
-                if np.isfinite(numbers := np.array(cells, float)).all():
-                    return numbers
-            except ValueError:
-                pass
-        name = repr(self.names[at]) if self.names else f"column {at + 1}"
-        numbers = np.empty(len(cells))
-        for row, cell in enumerate(cells):
-            try:
-                numbers[row] = blank if blank is not None and not cell else self._number(cell)
+                is_gap = cells[row].casefold() in gaps
+                numbers[row] = blank if is_gap else parse_number(cells[row], self._marks)
             except ValueError as error:
-                raise InputError(f"{self.place(row)}: {name} {error}") from None
+                name = repr(self.names[at]) if self.names else f"column {at + 1}"
+                raise InputError(f"{self.place(first + row)}: {name} {error}") from None
         return numbers
-
-    @functools.cached_property
-    def _decimal_marks(self) -> str:
-        """The marks that some cell can only mean as decimal: "0,5" does, "1,234" does not."""
-        cells = [cell for _, row in self._rows for cell in row if "," in cell]
-        if not cells:
-            return "."
-        cells += [cell for _, row in self._rows for cell in row if "." in cell]
-        marks = {_sure_decimal_mark(cell.translate(_PLAIN)) for cell in cells} - {""}
-        return "".join(marks) or ("," if self.delimiter == ";" else "")
-
-    def _number(self, cell: str) -> float:
-        if not cell:
-            raise ValueError("is empty; fill it in or remove the row")
-        shown = cell if len(cell) <= 40 else cell[:40] + "…"
-        plain = re.sub(r"(?<=\d) (?=\d{3}(?!\d))", "", cell.translate(_PLAIN))
-        mark = _sure_decimal_mark(plain) or self._decimal_marks
-        if len(mark) != 1 and any(pattern.fullmatch(plain) for pattern in _GROUPED.values()):
-            raise ValueError(
-                f"is {shown!r}, which may or may not be thousands; "
-                "write decimal points and no thousands separators"
-            )
-        whole, _, fraction = plain.partition("," if mark == "," else ".")
-        other = "." if mark == "," else ","
-        if _GROUPED[other].fullmatch(whole):
-            whole = whole.replace(other, "")
-        try:
-            number = float(f"{whole}.{fraction}" if fraction else whole)
-        except ValueError:
-            number = math.nan
-        if not math.isfinite(number) or "_" in cell:
-            raise ValueError(f"is {shown!r}; write a finite number or remove the row")
-        return number
-
-
-def _sure_decimal_mark(cell: str) -> str:
-    marks = re.findall("[.,]", cell)
-    if not marks or not text.is_number(cell) or _GROUPED[marks[-1]].fullmatch(cell):
-        return ""
-    return str(marks[-1]) if marks.count(marks[-1]) == 1 else ""
-
-
-def _names(path: Path, lines: list[str], rows: list[text.Row], start: int, mark: str) -> list[str]:
-    """Return the header above row `start`, joined with a row of units if there is one."""
-    width = text.usual_width(rows[start:])
-    above = [row.cells for row in rows[:start] if 2 * len(row.cells) > width]
-    if not above:
-        # numpy and gnuplot write the header as a comment.
-        comments = [line.strip().lstrip("#") for line in lines[: rows[start].line - 1]]
-        for delimiter in (mark, " "):
-            last = text.split_rows(path, comments, delimiter)[-1:]
-            if last and len(last[0].cells) == width:
-                return last[0].cells
-        return []
-    units = ["".join(_words(cell)) for cell in above[-1]]
-    if len(above) > 1 and 2 * sum(unit in _UNITS or not unit for unit in units) >= len(units):
-        pairs = zip(above[-2], units + [""] * len(above[-2]), strict=False)
-        return [n if _name_and_unit(n)[1] else f"{n} {unit}".strip() for n, unit in pairs]
-    return above[-1]
 
 
 def read_table(
-    file: str | os.PathLike[str], *, header_has: Sequence[str] = (), most_bytes: int = MOST_BYTES
+    file: str | os.PathLike[str],
+    *,
+    header_has: Sequence[str] = (),
+    samples: bool = False,
+    most_bytes: int = MOST_BYTES,
 ) -> TextTable:
     """Read a table with at least one row, or raise `InputError`.
 
     The header is the line above the first row of numbers. For a table that is mostly text, give
     `header_has`: the header is then the first line with one of these names and as many cells.
+
+    Every line under the header that could be a row is one, be it "#3" or "Sum". With `samples`,
+    the caller says that no row has a name: `#` lines and a last row of totals are then left out.
     """
-    path = Path(os.path.expanduser(file))
-    content = text.read_text(path, most_bytes)
-    if content.count("\n") > MOST_ROWS:
-        raise InputError(f"{path}: more than {MOST_ROWS:,} lines; cut it or split it")
-    lines = content.split("\n")
-    wanted = {"".join(_words(name)) for name in header_has}
-
-    def is_header(cells: list[str]) -> bool:
-        return len(cells) >= len(wanted) > 0 and any(_name_and_unit(c)[0] in wanted for c in cells)
-
-    delimiter = text.find_delimiter(path, lines, is_header)
-    rows = text.split_rows(path, lines, delimiter)
-    named = [at for at, row in enumerate(rows[: text.HEADER_ROWS]) if is_header(row.cells)]
-    start = named[0] + 1 if named else text.first_data_row(rows)
-    if rows and rows[-1].cells[0].casefold() in ("total", "sum", "mean", "average"):
-        rows.pop()
-    if start >= len(rows):
-        raise InputError(f"{path}: no rows of data; give a table with one sample a line")
-    names = rows[start - 1].cells if named else _names(path, lines, rows, start, delimiter)
-    table = TextTable(path, names, [row for row in rows[start:] if row.cells != names], delimiter)
-    if table.width > MOST_COLUMNS:
-        raise InputError(f"{path}: more than {MOST_COLUMNS} columns; put one sample on each line")
-    for row, (_, cells) in enumerate(table._rows):
-        if len(cells) > table.width:
-            raise InputError(
-                f"{table.place(row)}: {len(cells)} cells where {table.width} are expected; "
-                "remove the extra ones, or use semicolons between numbers with decimal commas"
-            )
-    return table
+    return TextTable(Path(os.path.expanduser(file)), header_has, samples, most_bytes)

@@ -3,10 +3,9 @@
 Scalars follow YAML 1.2: `1e-3` is a number, and `no`, `on` and `2024-01-01` are text.
 """
 
-import codecs
 import re
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +14,7 @@ import pydantic
 import yaml
 
 from dhve_core.errors import InputError, unknown_name
+from dhve_core.text_files import read_text
 
 MOST_BYTES = 4 * 2**20
 MOST_NESTING = 32
@@ -24,17 +24,13 @@ MOST_INCLUDES = 64
 
 Where = tuple[str | int, ...]
 _Model = TypeVar("_Model", bound=pydantic.BaseModel)
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_PLAIN, _TEXT, _MERGE = "plain", "tag:yaml.org,2002:str", "tag:yaml.org,2002:merge"
+_TAGS = (_PLAIN, _TEXT, "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+\.?[0-9]*)(e[-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 @dataclass
@@ -67,16 +63,8 @@ class YamlFile:
 
 
 def read_yaml(path: str | Path) -> YamlFile:
-    """Read a file in UTF-8, UTF-16 or Windows-1252, or raise `InputError`."""
-    try:
-        with open(path, "rb") as stream:
-            content = stream.read(MOST_BYTES + 1)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: {reason}; give the path of a YAML file") from None
-    if len(content) > MOST_BYTES:
-        raise InputError(f"{path}: larger than {MOST_BYTES >> 20} MB; is it a YAML file?")
-    return parse_yaml(_decoded(content), str(path))
+    """Read a file, or raise `InputError`."""
+    return parse_yaml(read_text(Path(path), MOST_BYTES), str(path))
 
 
 def read_model(path: str | Path, model: type[_Model], context: Any = None) -> _Model:
@@ -88,7 +76,7 @@ def parse_yaml(text: str, name: str) -> YamlFile:
     """Parse text; `name` starts each error message."""
     text = text.replace("\N{NO-BREAK SPACE}", " ")
     try:
-        return _Builder(name, yaml.parse(text, _Loader)).build()
+        return _Loader(text, name).read()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line if mark else 0
@@ -120,16 +108,6 @@ class Includes:
         return Includes((*self._chain, path), self._opened)
 
 
-def _decoded(content: bytes) -> str:
-    marked = [codec for mark, codec in _MARKS.items() if content.startswith(mark)]
-    if not marked and content[:2].count(0) == 1:
-        marked = ["utf-16-le" if content[0] else "utf-16-be"]
-    try:
-        return content.decode(marked[0] if marked else "utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
-
-
 def _scalar(text: str) -> Any:
     word = text.lower().replace("\N{MINUS SIGN}", "-")
     if word in _WORDS:
@@ -141,82 +119,73 @@ def _scalar(text: str) -> Any:
     return float(word.replace(".", "")) if _NOT_FINITE.fullmatch(word) else text
 
 
-class _Builder:
-    """Builds from the parser's events, so that limits hold before anything is expanded."""
+class _Composer(yaml.composer.Composer):
+    """PyYAML's composer in Python. The one in C overflows the stack on deep nesting."""
 
-    def __init__(self, name: str, events: Iterator[Any]) -> None:
-        self._file = YamlFile(name)
-        self._events = events
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._values = 0
-        self._deepest = 0
 
-    def build(self) -> YamlFile:
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                earlier, data = self._file.data, self._value(event, ())
-                if earlier is not None and data is not None:
-                    raise self._error(event, "a second document; remove the '---' before it")
-                self._file.data = earlier if data is None else data
+class _Loader(_Composer, _SafeLoader):  # type: ignore[misc]
+    """PyYAML's safe loader, with the limits checked before any alias is written out."""
+
+    yaml_implicit_resolvers: typing.ClassVar = {None: [(_PLAIN, re.compile(""))]}
+
+    def __init__(self, text: str, name: str) -> None:
+        _SafeLoader.__init__(self, text)
+        _Composer.__init__(self)
+        self._file, self._depth, self._values = YamlFile(name), 0, 0
+
+    def read(self) -> YamlFile:
+        while self.check_node():
+            node = self.get_node()
+            self._values = 0
+            self._survey(node, ())
+            if (data := self.construct_document(node)) is not None:
+                if self._file.data is not None:
+                    raise self._error(node, "a second document; remove the '---' before it")
+                self._file.data = data
         return self._file
 
-    def _error(self, event: Any, problem: str) -> InputError:
-        return InputError(f"{self._file.name}, line {event.start_mark.line + 1}: {problem}")
+    def _error(self, part: Any, problem: str) -> InputError:
+        return InputError(f"{self._file.name}, line {part.start_mark.line + 1}: {problem}")
 
-    def _count(self, event: Any, values: int, depth: int) -> None:
+    def _count(self, part: Any, depth: int, values: int) -> None:
         self._values += values
-        self._deepest = max(self._deepest, depth)
         if self._values > MOST_VALUES:
-            raise self._error(event, f"more than {MOST_VALUES} values; use fewer aliases or values")
+            raise self._error(part, f"more than {MOST_VALUES} values; use fewer aliases or values")
         if depth > MOST_NESTING:
-            raise self._error(event, f"nested more than {MOST_NESTING} deep; flatten it")
+            raise self._error(part, f"nested more than {MOST_NESTING} deep; flatten it")
 
-    def _value(self, event: Any, where: Where) -> Any:
-        self._file.lines.setdefault(where, event.start_mark.line + 1)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._error(event, unknown_name("anchor", str(event.anchor), self._anchors))
-            value, size, height = self._anchors[str(event.anchor)]
-            self._count(event, size, len(where) + height)
-            return value
-        before, deepest, self._deepest = self._values, self._deepest, 0
-        self._count(event, 1, len(where))
-        value = self._written_out(event, where)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._values - before, self._deepest - len(where)
-        self._deepest = max(deepest, self._deepest)
-        return value
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        if not isinstance(event, yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)  # YAML lets a name be used again; PyYAML does not.
+        elif event.anchor not in self.anchors:
+            raise self._error(event, unknown_name("anchor", str(event.anchor), self.anchors))
+        self._count(event, self._depth, index is not None)
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
 
-    def _written_out(self, event: Any, where: Where) -> Any:
-        if event.tag not in (None, "tag:yaml.org,2002:str"):
-            raise self._error(event, f"the tag '{event.tag}' is not read; write a plain value")
-        if isinstance(event, yaml.ScalarEvent):
-            return event.value if event.style or event.tag else _scalar(event.value)
-        if isinstance(event, yaml.SequenceStartEvent):
-            return [self._value(item, (*where, at)) for at, item in enumerate(self._members())]
-        return self._mapping(where)
-
-    def _members(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
-
-    def _mapping(self, where: Where) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
-        for key in self._members():
-            if not isinstance(key, yaml.ScalarEvent):
+    def _survey(self, node: Any, where: Where) -> None:
+        """Note each part's line, and make every key a text that is given once."""
+        self._count(node, len(where), 1)
+        self._file.lines.setdefault(where, node.start_mark.line + 1)
+        if node.tag not in _TAGS:
+            raise self._error(node, f"the tag '{node.tag}' is not read; write a plain value")
+        for at, item in enumerate(node.value if isinstance(node, yaml.SequenceNode) else ()):
+            self._survey(item, (*where, at))
+        seen: dict[str, int] = {}
+        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+            if not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, "a key must be a plain name")
-            inner = (*where, key.value)
-            if key.value in mapping:
-                first = self._file.lines[inner]
+            if first := seen.get(key.value):
                 raise self._error(key, f"'{key.value}' is also given on line {first}; keep one")
-            self._file.lines[inner] = typing.cast("Any", key.start_mark).line + 1
-            mapping[key.value] = self._value(next(self._events), inner)
-        bases = mapping.pop("<<", [])
-        for base in bases if isinstance(bases, list) else [bases]:
-            if not isinstance(base, dict):
-                raise self._file.error((*where, "<<"), "only mappings can be merged")
-            mapping |= {key: value for key, value in base.items() if key not in mapping}
-        return mapping
+            key.tag = _MERGE if key.value == "<<" else _TEXT
+            seen[key.value] = self._file.lines[*where, key.value] = key.start_mark.line + 1
+            self._survey(value, (*where, key.value))
+
+
+_Loader.add_constructor(_PLAIN, lambda loader, node: _scalar(loader.construct_scalar(node)))
 
 
 def _models_in(annotation: Any) -> list[type[pydantic.BaseModel]]:

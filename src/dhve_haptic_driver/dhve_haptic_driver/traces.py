@@ -141,7 +141,7 @@ def read_trace(
     file: str | os.PathLike[str], scale: float = 0.0, columns: str = "", time_units: str = ""
 ) -> HandTrace:
     """Read a trace; the options are the driver's `trace_*` parameters."""
-    return _hand_trace(read_table(file), scale, columns, time_units)
+    return _hand_trace(read_table(file, samples=True), scale, columns, time_units)
 
 
 def is_hand_trace(table: TextTable) -> bool:
@@ -153,7 +153,7 @@ def inspect_trace(
     file: str | os.PathLike[str], scale: float = 0.0, columns: str = "", time_units: str = ""
 ) -> dict[str, Any]:
     """Say how a trace was read. `needs` lists the arguments that playing it would still take."""
-    table = read_table(file)
+    table = read_table(file, samples=True)
     time, chosen = _time_column(table), _position_columns(table, columns)
     times, time_units = _file_times(table), time_units or table.unit(time)
     facts: dict[str, Any] = {"kind": "hand trace", "samples": len(table)}

@@ -40,7 +40,7 @@ def _remembered(file: str, _edition: tuple[int, ...]) -> np.ndarray:
 
 
 def _read(file: str | os.PathLike[str]) -> np.ndarray:
-    table = read_table(file)
+    table = read_table(file, samples=True)
     column = delay_column(table)
     if column is None:
         raise InputError(

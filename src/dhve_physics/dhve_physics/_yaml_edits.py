@@ -1,6 +1,7 @@
 """Change values in YAML text and leave every other character alone.
 
-A round trip through a YAML library would re-flow lines and drop the comments inside brackets.
+ruamel.yaml, the one library that keeps comments, joins the lines of a list in brackets and drops
+the comments inside it, as the scene of the tests shows.
 """
 
 import json

@@ -1,6 +1,5 @@
 """A scene file with changes that are not saved yet. Saving alters only the changed values."""
 
-import codecs
 import contextlib
 import os
 import shutil
@@ -11,12 +10,11 @@ from typing import Any, Literal, NamedTuple
 import pydantic
 
 from dhve_core.errors import InputError
-from dhve_core.yaml_files import Includes, parse_yaml, read_yaml
+from dhve_core.text_files import open_text, text_blocks
+from dhve_core.yaml_files import MOST_BYTES, Includes, parse_yaml, read_yaml
 from dhve_physics._scene_files import locate, scene_in
 from dhve_physics._yaml_edits import with_value
 from dhve_physics.scene import MeshShape, Scene, shipped_scenes
-
-_CODECS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class Edit(NamedTuple):
@@ -72,21 +70,14 @@ class SceneDraft:
             self._watch([*self._stamps, *opened, *(path.parent for path in opened)])
             raise
         self._watch([self.path, *opened, *_files_of(scene)])
-        self._text = self._read_text()
+        stream = open_text(self.path, MOST_BYTES, newline="")
+        self._codec, self._text = stream.encoding, "".join(text_blocks(stream))
         for edit in self.edits:
             self._text, scene = self._edited(scene, edit)
         self.scene, self._is_valid = scene, True
 
     def _watch(self, paths: list[Path]) -> None:
         self._stamps = {path: self._stamps.get(path) or _stamp(path) for path in paths}
-
-    def _read_text(self) -> str:
-        with contextlib.suppress(OSError):
-            content = self.path.read_bytes()
-            for self._codec in (_CODECS.get(content[:2], "utf-8"), "cp1252"):
-                with contextlib.suppress(UnicodeDecodeError):
-                    return content.decode(self._codec)
-        return ""
 
     def change(self, edit: Edit) -> None:
         """Make an edit, if the scene is valid with it. A run of like edits is one to `undo`."""
@@ -106,8 +97,6 @@ class SceneDraft:
     def _edited(self, scene: Scene, edit: Edit) -> tuple[str, Scene]:
         text, name = self._text, str(self.path)
         own = parse_yaml(text, name).data
-        if not isinstance(own, dict):
-            raise InputError(f"{name}: cannot be changed here; save it as UTF-8")
         part: pydantic.BaseModel | None
         key: str | int
         if edit.section == "bodies":
@@ -149,6 +138,10 @@ class SceneDraft:
             if target.exists():
                 shutil.copymode(target, fresh)
             fresh.replace(target)
+        except UnicodeError:
+            raise InputError(
+                f"{path}: not saved, since it mixes encodings; make it UTF-8"
+            ) from None
         except OSError as error:
             with contextlib.suppress(OSError):
                 fresh.unlink()

@@ -41,7 +41,7 @@ def read_glove_trace(path: str, time_units: str, rate_hz: float) -> tuple[Record
     """Return a recording that rests at its last sample, and whether its fingers are angles."""
     if not path:
         raise InputError("the glove is a trace, but none is given; add trace:=FILE")
-    table = read_table(path)
+    table = read_table(path, samples=True)
     times = seconds_of(table, time_units)
     if missing := [name for name in FINGER_JOINTS if table.find(name) is None]:
         raise InputError(f"{table.path}: no column for {', '.join(missing)}; add or rename one")

@@ -51,11 +51,11 @@ def _spectrum(curve: Curve) -> Curve | None:
     times, force = curve
     if len(times) < _SEGMENT or np.median(np.diff(times)) <= 0 or not np.ptp(force, axis=0).any():
         return None
-    rate_hz, window = (len(times) - 1) / (times[-1] - times[0]), np.hanning(_SEGMENT)
-    segments = np.lib.stride_tricks.sliding_window_view(force, _SEGMENT, 0)[:: _SEGMENT // 2]
-    spectra = np.fft.rfft((segments - segments.mean(axis=-1, keepdims=True)) * window)
-    power = 2 * (abs(spectra) ** 2).sum(axis=1).mean(axis=0) / (rate_hz * (window @ window))
-    return Curve(np.fft.rfftfreq(_SEGMENT, 1 / rate_hz)[1:], np.sqrt(power[1:]))
+    from scipy.signal import welch
+
+    rate_hz = (len(times) - 1) / (times[-1] - times[0])
+    hertz, power = welch(force, rate_hz, nperseg=_SEGMENT, axis=0)
+    return Curve(hertz[1:], np.sqrt(power[1:].sum(axis=1)))
 
 
 def forces(page: Page, runs: Sequence[Run]) -> None:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dhve_core import text_files
 from dhve_physics.geometry import Geometry, checked, refuse_too_many
 
 UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_BLOCK = 2**22
+MOST_BYTES = 2 * 2**30
 
 
 class MeshFile(NamedTuple):
@@ -26,10 +27,7 @@ def first_bytes(path: Path, count: int) -> bytes:
 
 def text_blocks(path: Path) -> Iterator[bytes]:
     """Yield whole lines in blocks, without a byte-order mark and with plain line ends."""
-    encoding = "utf-16" if first_bytes(path, 2) in UTF16_MARKS else "utf-8-sig"
-    with path.open(encoding=encoding, errors="replace") as stream:
-        while block := stream.read(_BLOCK):
-            yield (block + stream.readline(_BLOCK)).encode()
+    yield from map(str.encode, text_files.text_blocks(text_files.open_text(path, MOST_BYTES)))
 
 
 def joined(parts: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]], path: Path) -> Geometry:

@@ -4,7 +4,7 @@ description: >
 
 materials:
   table: {friction: 0.05, colour: [0.82, 0.8, 0.75]}
-  # Delay adds a drag of stiffness × round trip; this keeps the force within an Omni's 3.3 N.
+  # Delay adds a drag of stiffness times round trip; this keeps it within an Omni's 3.3 N.
   cube: {friction: {static: 0.6, dynamic: 0.5}, stiffness: 200, colour: [0.2, 0.45, 0.85]}
 
 bodies:

@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
+from dhve_core.errors import InputError
+from dhve_core.text_files import read_text
+from dhve_core.yaml_files import MOST_BYTES
 from dhve_physics.scene_draft import SceneDraft
 from dhve_viz._page import ALARM, HEADING, QUIET, Page, paragraph
 
@@ -13,10 +17,10 @@ _CODE = "font-family:monospace;font-size:0.72em;white-space:pre-wrap;padding-blo
 
 def _excerpt(path: str, line: int) -> Iterator[str]:
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            lines = [text.rstrip()[:_LONGEST_LINE] for text in file]
-    except (OSError, ValueError):
+        text = read_text(Path(path), MOST_BYTES)
+    except InputError:
         return
+    lines = [each.rstrip()[:_LONGEST_LINE] for each in text.splitlines()]
     for number in range(max(line - _LINES_AROUND, 1), min(line + _LINES_AROUND, len(lines)) + 1):
         ground = "#fbdcd9" if number == line else "#f3f4f6"
         yield paragraph(f"{number:>3} {lines[number - 1]}", f"{_CODE};background:{ground}")
