@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dhve_core.writing import Outputs
 from dhve_lab._papers import corners, coupling, interpolation, itouch, verdicts
 from dhve_lab._papers.networks import networks_of, stream, write_networks
 from dhve_lab._papers.paper import Setting
@@ -42,7 +43,7 @@ def test_all_five_papers_make_a_report(tmp_path, monkeypatch):
     monkeypatch.setattr(Setting, "seeds", lambda _self, _usual: 2)
     monkeypatch.setattr(coupling, "_tracking_s", lambda _setting: 1.0)
     monkeypatch.setattr(interpolation, "_WEBERS", (0.1, 0.5))
-    strokes = corners.PAPER.experiments(Setting(tmp_path, True, None))["strokes"]
+    strokes = corners.PAPER.experiments(Setting(Outputs(tmp_path, ""), True, None))["strokes"]
     once = replace(corners.PAPER, experiments=lambda _: {"strokes": replace(strokes, seeds=1)})
     monkeypatch.setattr(corners, "PAPER", once)
     done = reproduce(tmp_path, quick=True)
@@ -73,7 +74,7 @@ def test_all_five_papers_make_a_report(tmp_path, monkeypatch):
 def test_given_delays_are_replayed_in_order_and_emulated_to_the_same_mean(tmp_path):
     delays = np.random.default_rng(0).integers(80, 100, 500)
     np.savetxt(tmp_path / "delays.txt", delays)
-    setting = Setting(tmp_path, True, tmp_path / "delays.txt")
+    setting = Setting(Outputs(tmp_path, ""), True, tmp_path / "delays.txt")
     write_networks(setting)
     replayed = stream(networks_of(setting), 500, ("replayed", 10), 0)
     np.testing.assert_allclose(replayed["delay_ms"], delays, atol=1e-3)

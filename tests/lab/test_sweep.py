@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from dhve_core.writing import LEDGER
 from dhve_lab._workers import in_parallel
 from dhve_lab.api import InputError, RunError, parse_values, simulate, sweep
 from support.cli import figures, members_of, started
@@ -65,7 +66,7 @@ def test_a_sweep_gives_what_single_runs_do_and_grows_without_repeating_them(tmp_
 
 def test_a_changed_file_or_fresh_runs_again_and_one_failure_costs_no_other_run(tmp_path):
     (scene := tmp_path / "scene.yaml").write_text("include: pursuit")
-    again = partial(sweep, "client_server", out=tmp_path, **SHORT | {"duration_s": 0.1})
+    again = partial(sweep, "client_server", out=tmp_path, force=True, **SHORT | {"duration_s": 0.1})
     # Each value is fine with the other's first; together they are not.
     grid = {"scene": scene, "downlink.correlation": [0, -0.5], "downlink.spacing_ms": [0, 10]}
     done = again(grid | {"jitter_ms": 1, "delay_ms": 10})
@@ -93,6 +94,29 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, grid, options
     with pytest.raises(InputError, match=message):
         sweep("client_server", {"scene": "pursuit", **grid}, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_sweep_replaces_only_the_tables_of_a_grid_that_it_contains(tmp_path):
+    run = partial(sweep, "single", out=tmp_path, duration_s=0.01, plots=["duration_s"], jobs=1)
+    (tmp_path / "means.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"means\.csv exists"):
+        run({"rate_hz": 500})
+    (tmp_path / "means.csv").rename(tmp_path / "runs.jsonl")
+    with pytest.raises(InputError, match="holds no sweep's runs"):
+        run({"rate_hz": 500})
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
+        ("runs.jsonl", "mine")
+    ]
+    (tmp_path / "runs.jsonl").unlink()
+    run({"rate_hz": 500})
+    for other in ({"rate_hz": 1000}, {"rate_hz": 500, "scene": "pursuit"}):
+        with pytest.raises(InputError, match="made of other inputs"):
+            run(other)
+    # As DHVE 0.1 left a folder, or a copy without hidden files.
+    (tmp_path / LEDGER).unlink()
+    before = (tmp_path / "results.csv").read_bytes()
+    assert run({"rate_hz": [500, 1000]}).reused == 1
+    assert (tmp_path / "earlier" / "results.csv").read_bytes() == before
 
 
 def test_a_worker_that_dies_is_a_failure_and_not_a_hang():

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dhve_core.errors import InputError, RunError
+from dhve_core.writing import Outputs
 from dhve_netem._datagrams import LARGEST_BYTES, SMALLEST_BYTES, Datagram, pack, parse
 from dhve_netem.measurements import Echo, Measurement
 from dhve_netem.probe import probe_path
@@ -66,7 +67,7 @@ def test_a_probe_measures_loopback_and_writes_a_profile(reflector, tmp_path):
     measurement = probe_path(reflector.address, duration_s=0.25, rate_hz=200, patience_s=20)
     assert measurement.figures["answered"] == 50
     assert 0 < measurement.figures["round_trip"]["min_ms"] < 100
-    measurement.write_profile(tmp_path / "here.yaml")
+    measurement.write_profile(tmp_path / "here.yaml", Outputs(tmp_path, "probe"))
     down = load_conditions(str(tmp_path / "here.yaml"), "down")
     assert down.delay_ms == pytest.approx(measurement.figures["down"]["mean_ms"], abs=1e-3)
 
@@ -128,7 +129,7 @@ def test_each_direction_is_recovered_between_unsynchronised_clocks(tmp_path):
     assert found["up"]["reordered"] > 0.03
     assert found["down"]["reordered"] < found["up"]["reordered"]
 
-    measurement.write_profile(tmp_path / "far.yaml")
+    measurement.write_profile(tmp_path / "far.yaml", Outputs(tmp_path, "probe"))
     emulated = send_stream(20_000, 100, network=str(tmp_path / "far.yaml"), direction="up")
     assert (emulated.delay_ms.mean(), emulated.delay_ms.std()) == pytest.approx((45, 5), rel=0.06)
     assert len(emulated.sequence) == pytest.approx(0.96 * 20_000, rel=0.015)

@@ -124,7 +124,8 @@ def test_export_gives_the_exact_numbers(bag, tmp_path):
     assert [row["data.0"] for row in tagged] == [row["wrench.force.x"] for row in rows]
     assert table(tmp_path / "dhve.world.csv")[0]["bodies.body"] == "1"
     assert table(tmp_path / "user1.measured_js.csv")[1]["name"] == "shoulder"
-    with pytest.raises(InputError, match="never overwritten"):
+    (tmp_path / "dhve.world.csv").write_text("my notes")
+    with pytest.raises(InputError, match=r"dhve\.world\.csv was changed"):
         export_bag(bag, tmp_path)
     with pytest.raises(InputError, match="did you mean '/dhve/world'"):
         export_bag(bag, tmp_path / "new", ["/dhve/wrld"])

@@ -12,6 +12,8 @@ from dhve_core.errors import InputError, unknown_name
 from dhve_core.plugins import load_plugin
 from dhve_runtime.graph import ProcessSpec
 
+_SIMULATED = ("sim", "trace", "guided")
+
 
 @dataclass(frozen=True)
 class Topology:
@@ -35,6 +37,12 @@ class Plan:
     def seed(self) -> int:
         """The seed of every random number in the run."""
         return self.arguments.seed
+
+    @property
+    def simulated_hands(self) -> bool:
+        """Whether nobody on this host holds a device."""
+        drivers = (node for each in self.processes for node in each.nodes if node.kind == "driver")
+        return all(node.parameters.get("device", "sim") in _SIMULATED for node in drivers)
 
 
 def load_topology(name: str) -> Topology:

@@ -1,8 +1,6 @@
 """Arguments and options that several verbs take."""
 
 import math
-import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,17 +12,6 @@ def _check_duration(seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < math.inf:
         raise InputError(f"--duration is {seconds}; give a positive number of seconds")
     return seconds
-
-
-def _check_writable(file: str | None) -> str | None:
-    # Now, and not after a long run whose figures would be lost.
-    if file not in (None, "-"):
-        path = Path(str(file))
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise InputError(
-                f"--json {file}: cannot be written; name a file in a folder that exists"
-            )
-    return file
 
 
 TopologyName = Annotated[
@@ -47,11 +34,11 @@ Duration = Annotated[
 JsonFile = Annotated[
     str | None,
     typer.Option(
-        "--json",
-        metavar="FILE",
-        help="Write the figures as JSON; '-' for standard output.",
-        callback=_check_writable,
+        "--json", metavar="FILE", help="Write the figures as JSON; '-' for standard output."
     ),
+]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace output files that exist, but never an input.")
 ]
 Everything = Annotated[
     bool, typer.Option("--all", help="Print every figure of the summary, as --json has them.")

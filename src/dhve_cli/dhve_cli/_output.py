@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -10,7 +9,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from dhve_core.errors import RunError
+from dhve_cli._json_file import write_json
 from dhve_core.figures import flattened
 
 
@@ -69,8 +68,4 @@ def report(
         print(text)
         return
     Console().print(rendered(figures if shown is None else shown))
-    if json_file:
-        try:
-            Path(json_file).write_text(text + "\n", encoding="utf-8")
-        except OSError as error:
-            raise RunError(f"{json_file}: {error.strerror}; the figures are above") from None
+    write_json(text + "\n")

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from dhve_cli._output import report
+from dhve_core.errors import RunError
 
 # What is left out is listed, and not what is kept, so that a plug-in's own figures show.
 _DETAILS = (
@@ -42,5 +43,7 @@ def _brief(figures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def report_summary(summary: Mapping[str, Any], json_file: str | None, everything: bool) -> None:
-    """Print the main figures, or all. JSON always has all."""
+    """Print the main figures, or all. JSON always has all. A bag cut short is a failure."""
     report(summary, json_file, shown=summary if everything else _brief(summary))
+    if stopped := summary.get("recording", {}).get("stopped"):
+        raise RunError(stopped)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dhve_core.errors import InputError, RunError, unknown_name
+from dhve_core.writing import DISK_FAULTS, write_error
 
 _VERBS = {path.stem: path for path in sorted(Path(__file__).parent.glob("_verbs/[a-z]*.py"))}
 _INTERRUPTED = 130
@@ -44,10 +45,12 @@ def _command(name: str) -> Any:
         raise InputError(unknown_name("verb", name, _VERBS))
     import typer
 
+    from dhve_cli._json_file import with_json_rule
+
     verb = importlib.import_module(f"dhve_cli._verbs.{name}")
     if not (app := getattr(verb, "app", None)):
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
-        app.command(help=verb.__doc__)(verb.command)
+        app.command(help=verb.__doc__)(with_json_rule(name, verb.command))
     return typer.main.get_command(app)
 
 
@@ -74,6 +77,11 @@ def main() -> int:
     except (InputError, RunError) as error:
         print(f"dhve: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except OSError as error:
+        if error.errno not in DISK_FAULTS:
+            raise
+        print(f"dhve: {write_error(error.filename or 'writing failed', error)}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
     return 0

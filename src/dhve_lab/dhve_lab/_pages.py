@@ -1,13 +1,11 @@
 """Self-contained HTML pages of text, tables and plots. All text is escaped.
 
-    page = Page("Delay and force")
-    page.heading("Results")
-    page.table(["Delay, ms", "Force, N"], [(0, 1.25), (50, 1.4)])
-    with page.figure("Force against delay") as (axes,):
-        axes.plot([0, 50], [1.25, 1.4], label="user1")
-    page.write(Path("report.html"))
-
-`dhve_core.writing.write_csv` writes the same header and rows as CSV.
+page = Page("Delay and force")
+page.heading("Results")
+page.table(["Delay, ms", "Force, N"], [(0, 1.25), (50, 1.4)])
+with page.figure("Force against delay") as (axes,):
+    axes.plot([0, 50], [1.25, 1.4], label="user1")
+outputs.write(Path("report.html"), page.html())
 """
 
 import base64
@@ -16,11 +14,8 @@ import html
 import io
 import math
 import numbers
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
-
-from dhve_core.writing import replacing
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 """The order in which lines are coloured: Okabe and Ito's, which colour-blind readers tell apart."""
@@ -139,13 +134,13 @@ class Page:
         columns: int = 1,
         height_in: float = 2.8,
         *,
-        copy_to: Path | None = None,
+        copy_to: Callable[[bytes], None] | None = None,
         **subplots: Any,
     ) -> Iterator[list[Any]]:
         """Yield a flat list of matplotlib axes to draw on, each row `height_in` high.
 
         Axes with labelled lines get a legend. `subplots` goes to `Figure.subplots`, as `sharex`.
-        `copy_to` names a PNG file that gets the picture too.
+        `copy_to` gets the picture too, as PNG.
         """
         import matplotlib as mpl
         from cycler import cycler
@@ -161,8 +156,7 @@ class Page:
             image = io.BytesIO()
             figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
         if copy_to:
-            with replacing(copy_to) as file:
-                file.buffer.write(image.getvalue())
+            copy_to(image.getvalue())
         source = base64.b64encode(image.getvalue()).decode()
         self._parts += [
             f'<figure><img alt="{html.escape(caption)}" src="data:image/png;base64,{source}">',
@@ -176,8 +170,3 @@ class Page:
     def html(self) -> str:
         """Return the whole page."""
         return "\n".join([*self._parts, "</html>\n"])
-
-    def write(self, path: Path) -> None:
-        """Write the page, or raise `InputError` and leave `path` as it was."""
-        with replacing(path) as file:
-            file.write(self.html())

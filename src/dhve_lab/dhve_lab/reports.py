@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from dhve_core.writing import Outputs
 from dhve_lab._pages import Page
 from dhve_lab._report import plots, tables
 from dhve_lab._report.merging import grouped
@@ -12,11 +13,16 @@ from dhve_lab._report.series import read_recording
 from dhve_store.bags.reading import Bag
 
 
-def write_report(bags: Sequence[Bag], file: Path, *, merge: bool = True) -> dict[str, Any]:
+def write_report(
+    bags: Sequence[Bag], file: Path, *, merge: bool = True, force: bool = False
+) -> dict[str, Any]:
     """Write the page, and return each run's figures by its name.
 
     Bags from the hosts of one run are merged on one clock; all others are compared.
     """
+    inputs: list[str | Path] = [*(bag.path for bag in bags), f"merge {merge}"]
+    outputs = Outputs(file.parent, "report", inputs, force=force)
+    outputs.check(file)
     recordings = [read_recording(bag) for bag in bags]
     groups = grouped(recordings) if merge else [[recording] for recording in recordings]
     names = [" + ".join(recording.bag.name for recording in group) for group in groups]
@@ -32,5 +38,5 @@ def write_report(bags: Sequence[Bag], file: Path, *, merge: bool = True) -> dict
     for add in (plots.forces, plots.motion, plots.network, plots.timing, plots.variables):
         add(page, runs)
     tables.details(page, runs)
-    page.write(file)
+    outputs.write(file, page.html())
     return figures

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 
-from dhve_core.errors import InputError
+from dhve_core.writing import Outputs
 from dhve_netem.delay_traces import delay_statistics
 
 _DRIFT_WINDOWS = 8
@@ -109,7 +109,7 @@ class Measurement:
         }
         """What was measured. The clock figures are the far clock against this one."""
 
-    def write_profile(self, path: Path) -> None:
+    def write_profile(self, path: Path, outputs: Outputs) -> None:
         """Write a profile for `network:=`, and beside it a file of delays for each direction."""
         profile: dict[str, Any] = {
             "version": 1,
@@ -118,19 +118,17 @@ class Measurement:
             "spacing_ms": 1e3 / self.rate_hz,
             "duplication": round(min(1.0, self.figures["duplication"] / 2), 6),
         }
-        try:
-            for direction, trace in trace_files(path).items():
-                leg = self.figures[direction]
-                np.savetxt(trace, self.delays_ms[direction], "%.4f", header="delay_ms", comments="")
-                profile[direction] = {
-                    "distribution": trace.name,
-                    "order": "reorder" if leg["reordered"] else "fifo",
-                    "loss": round(leg["loss"], 6),
-                    "burst_length": round(leg["burst_length"], 3),
-                }
-            path.write_text(yaml.safe_dump(profile, sort_keys=False))
-        except OSError as error:
-            raise InputError(f"{error.filename}: {error.strerror}; choose another file") from None
+        for direction, trace in trace_files(path).items():
+            leg = self.figures[direction]
+            with outputs.open(trace) as file:
+                np.savetxt(file, self.delays_ms[direction], "%.4f", header="delay_ms", comments="")
+            profile[direction] = {
+                "distribution": trace.name,
+                "order": "reorder" if leg["reordered"] else "fifo",
+                "loss": round(leg["loss"], 6),
+                "burst_length": round(leg["burst_length"], 3),
+            }
+        outputs.write(path, yaml.safe_dump(profile, sort_keys=False))
 
 
 def trace_files(profile: Path) -> dict[str, Path]:

@@ -3,29 +3,20 @@
 'up' is the way there and 'down' the way back. Ctrl-C ends it early and keeps what was measured.
 """
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dhve_cli._options import Duration, JsonFile
+from dhve_cli._json_file import json_is_a_measurement, measuring
+from dhve_cli._options import Duration, Force, JsonFile
 from dhve_cli._output import report
 from dhve_core.errors import InputError
+from dhve_core.writing import Outputs
 from dhve_netem.measurements import trace_files
 from dhve_netem.probe import probe_path
 from dhve_netem.profiles import PROFILE_SUFFIXES
-
-
-def _check_output(profile: Path, force: bool) -> None:
-    if profile.suffix.lower() not in PROFILE_SUFFIXES:
-        raise InputError(f"--output {profile}: a profile's name must end in .yaml")
-    if not os.access(profile.parent, os.W_OK):
-        raise InputError(f"--output {profile}: cannot be written; name a folder that exists")
-    for path in (profile, *trace_files(profile).values()):
-        if path.exists() and not force:
-            raise InputError(f"{path} exists; choose another --output, or add --force")
 
 
 def command(
@@ -38,13 +29,17 @@ def command(
     duration: Duration = 10.0,
     rate: Annotated[float, typer.Option(metavar="HZ", help="Probes a second.")] = 100.0,
     size: Annotated[int, typer.Option(metavar="BYTES", help="Of each probe.")] = 300,
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing profile.")] = False,
+    force: Force = False,
     json: JsonFile = None,
 ) -> None:
+    json_is_a_measurement()
+    outputs = measuring(Outputs(output.parent if output else Path(), "probe", force=force))
     if output:
-        _check_output(output, force)
+        if output.suffix.lower() not in PROFILE_SUFFIXES:
+            raise InputError(f"--output {output}: a profile's name must end in .yaml")
+        outputs.check(output, *trace_files(output).values())
     measurement = probe_path(host, duration or 0.0, rate, size)
     report(measurement.figures, json)
     if output:
-        measurement.write_profile(output)
+        measurement.write_profile(output, outputs)
         print(f"Wrote {output}; use it as network:={output}", file=sys.stderr)

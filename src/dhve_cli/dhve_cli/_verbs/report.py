@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dhve_cli._options import JsonFile
+from dhve_cli._options import Force, JsonFile
 from dhve_cli._output import report
 from dhve_core.errors import InputError
 from dhve_lab.reports import write_report
@@ -25,12 +25,13 @@ def command(
     ] = None,
     merge: Annotated[bool, typer.Option(help="Join the bags of one run's hosts.")] = True,
     json: JsonFile = None,
+    force: Force = False,
 ) -> None:
     opened = [Bag(bag) for bag in bags]
     name = opened[0].name + (f"_and_{len(opened) - 1}_more" if len(opened) > 1 else "")
     file = (out or opened[0].path.resolve().with_name(f"{name}.html")).expanduser()
     if file.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out is {file}; name a file that ends in .html")
-    runs = write_report(opened, file, merge=merge)
+    runs = write_report(opened, file, merge=merge, force=force)
     figures = {"runs": runs} if len(runs) > 1 else next(iter(runs.values()))
     report({**figures, "report": str(file)}, json)

@@ -12,10 +12,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from dhve_cli._options import Jobs, JsonFile
+from dhve_cli._json_file import write_json
+from dhve_cli._options import Force, Jobs, JsonFile
 from dhve_cli._output import report
 from dhve_cli._progress import progress_bar
-from dhve_core.writing import replacing
 from dhve_lab.api import PAPERS, Reproduction, reproduce
 
 
@@ -43,15 +43,20 @@ def command(
     ] = None,
     jobs: Jobs = None,
     json: JsonFile = None,
+    force: Force = False,
 ) -> None:
     with progress_bar() as progress:
         done = reproduce(
-            out, papers or PAPERS, quick=quick, delays=delays, jobs=jobs, progress=progress
+            out,
+            papers or PAPERS,
+            quick=quick,
+            delays=delays,
+            jobs=jobs,
+            force=force,
+            progress=progress,
         )
     if json == "-":
         report(done.document, json)
         return
     _show(done)
-    if json:
-        with replacing(Path(json)) as file:
-            file.write(done.results.read_text(encoding="utf-8"))
+    write_json(done.results.read_text(encoding="utf-8"))

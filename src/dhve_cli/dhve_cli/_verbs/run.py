@@ -13,6 +13,7 @@ from dhve_bringup.arguments import parse_arguments
 from dhve_bringup.plans import make_plan
 from dhve_bringup.preparing import prepare
 from dhve_bringup.running import run_plan
+from dhve_cli._json_file import json_is_a_measurement
 from dhve_cli._options import Duration, Everything, JsonFile, TopologyName, Words
 from dhve_cli._status import live_status
 from dhve_cli._summary import report_summary
@@ -27,6 +28,8 @@ def command(
     everything: Everything = False,
 ) -> None:
     plan = make_plan(topology, parse_arguments(words or ()))
+    if not plan.simulated_hands or any(process.link for process in plan.processes):
+        json_is_a_measurement()
     written = prepare(plan, live=True)
     stop = stop_on(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     with live_status() as show:

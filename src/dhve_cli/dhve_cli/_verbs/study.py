@@ -5,13 +5,15 @@ interval_rating, preference, tracking and delay_jnd.
 """
 
 import signal
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 import typer.core
 
-from dhve_cli._options import JsonFile, Words
+from dhve_cli._json_file import with_json_rule, write_json
+from dhve_cli._options import Force, JsonFile, Words
 from dhve_cli._output import report
 from dhve_core.errors import InputError
 from dhve_lab.study.protocol import load_protocol
@@ -70,6 +72,7 @@ def run(
 
 
 @app.command()
+@partial(with_json_rule, "study check")
 def check(protocol: _Protocol, words: Words = None, json: JsonFile = None) -> None:
     """Build every condition of a protocol without running it, and say how long it is."""
     source = load_protocol(protocol)
@@ -86,6 +89,7 @@ def show(protocol: _Protocol) -> None:
 
 
 @app.command()
+@partial(with_json_rule, "study analyse")
 def analyse(
     sources: Annotated[
         list[Path], typer.Argument(metavar="SOURCE...", help="Studies' folders, or CSV files.")
@@ -99,16 +103,17 @@ def analyse(
         typer.Option("--protocol", metavar="PROTOCOL", help="Gives conditions, scale and rules."),
     ] = None,
     json: JsonFile = None,
+    force: Force = False,
 ) -> None:
     """Make the statistics and plots of a study's answers."""
     from dhve_lab.study import analysis
 
     first = sources[0]
     out = out or (first / "analysis" if first.is_dir() else first.parent / f"{first.stem}_analysis")
-    results = analysis.analyse(sources, load_protocol(protocol).protocol if protocol else None, out)
+    given = load_protocol(protocol).protocol if protocol else None
+    results = analysis.analyse(sources, given, out, force=force)
     if json == "-":
         report(results, json)
         return
     print(*analysis.conclusions(results), f"The report is {out / 'report.html'}", sep="\n")
-    if json:
-        Path(json).write_bytes((out / "results.json").read_bytes())
+    write_json((out / "results.json").read_text(encoding="utf-8"))

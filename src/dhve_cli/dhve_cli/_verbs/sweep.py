@@ -16,7 +16,7 @@ from typing import Annotated
 import typer
 
 from dhve_bringup.arguments import parse_arguments
-from dhve_cli._options import Duration, Jobs, JsonFile, TopologyName, Words
+from dhve_cli._options import Duration, Force, Jobs, JsonFile, TopologyName, Words
 from dhve_cli._output import report
 from dhve_cli._progress import progress_bar
 from dhve_core.errors import RunError
@@ -37,6 +37,7 @@ def command(
     fresh: Annotated[bool, typer.Option("--fresh", help="Make finished runs again.")] = False,
     jobs: Jobs = None,
     json: JsonFile = None,
+    force: Force = False,
 ) -> None:
     grid = {name: parse_values(name, text) for name, text in parse_arguments(words or ()).items()}
     try:
@@ -50,6 +51,7 @@ def command(
                 plots=plot or (),
                 jobs=jobs,
                 fresh=fresh,
+                force=force,
                 progress=progress,
             )
     except KeyboardInterrupt:

@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 
 from dhve_core.errors import InputError
-from dhve_core.writing import replacing
+from dhve_core.writing import Outputs
 from dhve_lab._papers.paper import Setting
 from dhve_netem.profiles import PRESETS, load_conditions
 from dhve_netem.trials import send_stream
@@ -42,7 +42,7 @@ def networks_of(setting: Setting) -> Networks:
     return Networks(setting.folder / "networks", setting.delays is None)
 
 
-def _write_synthetic(path: Path) -> None:
+def _write_synthetic(outputs: Outputs, path: Path) -> None:
     """Write a delay for each millisecond, by the law of the `italy` preset."""
     italy = PRESETS["italy"]
     memory = italy.correlation ** (1 / italy.spacing_ms)
@@ -52,7 +52,7 @@ def _write_synthetic(path: Path) -> None:
     hidden = np.fft.irfft(np.fft.rfft(noise) * response)
     shape = np.exp(0.5 * hidden / hidden.std())
     delays = italy.delay_ms + italy.jitter_ms * (shape - shape.mean()) / shape.std()
-    with replacing(path) as file:
+    with outputs.open(path) as file:
         np.savetxt(file, delays, "%.3f", header="delay_ms", comments="")
 
 
@@ -60,7 +60,7 @@ def _replayed(setting: Setting, folder: Path) -> dict[str, dict[str, Any]]:
     """Return the stated keys of each direction."""
     source, keys = setting.delays, dict[str, Any](sampling="replay")
     if source is None:
-        _write_synthetic(source := folder / "synthetic_delays_ms.txt")
+        _write_synthetic(setting.outputs, source := folder / "synthetic_delays_ms.txt")
         keys["spacing_ms"] = 1.0
     ways = {}
     for way in ("up", "down"):
@@ -90,7 +90,7 @@ def write_networks(setting: Setting) -> None:
         added_ms = send_stream(10_000, **drawn).counts["delay_mean_ms"] - keys["delay_ms"]
         emulated[way] = drawn | {"delay_ms": round(max(keys["delay_ms"] - added_ms, 0.0), 2)}
     for name, profile in {"replayed": replayed, "emulated": emulated}.items():
-        with replacing(folder / f"{name}.yaml") as file:
+        with setting.outputs.open(folder / f"{name}.yaml") as file:
             yaml.safe_dump({"version": 1, **profile}, file, sort_keys=False)
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from dhve_core.writing import Outputs
 from dhve_lab._estimates import Estimate
 from dhve_lab._pages import Page
 from dhve_lab._papers.verdicts import Finding, Row
@@ -20,9 +22,14 @@ PAPER_STYLE: dict[str, Any] = {"color": "black", "marker": "x", "linestyle": "",
 class Setting:
     """What the command was asked for."""
 
-    folder: Path
+    outputs: Outputs
     quick: bool
     delays: Path | None
+
+    @property
+    def folder(self) -> Path:
+        """Where the results go."""
+        return self.outputs.folder
 
     def seeds(self, usual: int) -> int:
         """Return how many seeds to use."""
@@ -90,7 +97,8 @@ class Section:
     def figure(self, name: str, caption: str, **layout: Any) -> AbstractContextManager[list[Any]]:
         """As `Page.figure`, and keep the picture in `figures/`."""
         self.figures.append(f"figures/{self.name}_{name}.png")
-        return self.page.figure(caption, copy_to=self.setting.folder / self.figures[-1], **layout)
+        keep = partial(self.setting.outputs.write, self.setting.folder / self.figures[-1])
+        return self.page.figure(caption, copy_to=keep, **layout)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from typing import Any, get_args
 import numpy as np
 
 from dhve_core.errors import InputError, unknown_name
-from dhve_core.writing import replacing
+from dhve_core.writing import Outputs
 from dhve_lab._pages import Page
 from dhve_lab._papers.paper import Paper, Section, Setting, Trials
 from dhve_lab._papers.verdicts import Row, Verdict
@@ -25,6 +25,7 @@ from dhve_lab._workers import Progress, count_workers, in_parallel
 
 VERSION = 1
 PAPERS = ("interpolation", "coupling", "itouch", "corners", "grasp")
+_NETWORKS = ("networks/replayed.yaml", "networks/emulated.yaml")
 _HEADER = ("Claim", "Published", "Measured", "95% interval", "Verdict")
 
 _MEANINGS = (
@@ -96,13 +97,19 @@ def as_markdown(rows: Sequence[Row]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _check_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}; name another folder") from None
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"{folder}: cannot be written; name another folder")
+def _outputs(
+    folder: Path, names: Sequence[str], quick: bool, delays: Path | None, force: bool
+) -> Outputs:
+    """Refuse, before the first run, a folder in which something would be lost."""
+    # More papers lose nothing, and nor does the full run of what was only checked.
+    cases = [*names, *(f"{name} in full" for name in names if not quick)]
+    outputs = Outputs(folder, "reproduce", [delays] if delays else [], cases, force)
+    made = [f"figures/{name}_*.png" for name in names] + [*_NETWORKS] * ("coupling" in names)
+    outputs.check(
+        *(folder / name for name in ("results.json", "results.md", "report.html")),
+        *(path for pattern in made for path in folder.glob(pattern)),
+    )
+    return outputs
 
 
 def _sections(
@@ -138,11 +145,13 @@ def reproduce(
     quick: bool = False,
     delays: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Reproduction:
     """Repeat the papers' experiments in simulated time; write a report and results into `out`.
 
     `delays` is a file of measured delays, or a profile from `dhve probe`, for `coupling` to replay.
+    `force` replaces files that are not an earlier result of the same papers.
     """
     began, workers = time.perf_counter(), count_workers(jobs)
     names = [papers] if isinstance(papers, str) else list(papers) or PAPERS
@@ -152,8 +161,9 @@ def reproduce(
     if delays is not None and "coupling" not in names:
         raise InputError(f"{delays}: only coupling replays delays; add that paper, or drop them")
     folder = Path(out).expanduser().absolute()
-    setting = Setting(folder, quick, None if delays is None else Path(delays).expanduser())
-    _check_folder(folder)
+    replayed = None if delays is None else Path(delays).expanduser()
+    outputs = _outputs(folder, names, quick, replayed, force)
+    setting = Setting(outputs, quick, replayed)
     chosen = {n: importlib.import_module(f"{__package__}.{n}").PAPER for n in PAPERS if n in names}
     sections = _sections(chosen, setting, workers, progress or (lambda _done, _total: None))
     rows = [row for section in sections.values() for row in section.rows]
@@ -173,9 +183,7 @@ def reproduce(
         },
     }
     done = Reproduction(rows, folder / "report.html", folder / "results.json", _plain(document))
-    with replacing(done.results) as file:
-        file.write(json.dumps(done.document, indent=2, ensure_ascii=False) + "\n")
-    with replacing(folder / "results.md") as file:
-        file.write(as_markdown(rows))
-    _page(chosen, sections, quick).write(done.report)
+    outputs.write(done.results, json.dumps(done.document, indent=2, ensure_ascii=False) + "\n")
+    outputs.write(folder / "results.md", as_markdown(rows))
+    outputs.write(done.report, _page(chosen, sections, quick).html())
     return done

@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from dhve_core.errors import InputError, RunError
+from dhve_core.errors import InputError
+from dhve_core.writing import write_error
 
 VERSION = 1
+_START = b'{"version":'
 _FIELDS = {"version", "topology", "duration_s", "arguments", "files", "figures", "error"}
 
 
@@ -27,6 +29,9 @@ class Journal:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path, self._file = path, file
         self._offsets: dict[bytes, int] = {}
+        file.seek(0)
+        if not _START.startswith(file.read(len(_START))):
+            raise InputError(f"{path} exists, and holds no sweep's runs; name another folder")
         file.seek(0)
         offset, line = 0, b"\n"
         for line in file:
@@ -51,14 +56,18 @@ class Journal:
 
     def _write(self, line: bytes) -> None:
         try:
-            self._file.write(line)
-            self._file.flush()
+            # Past the buffer, which on a full disk would fail again when the file is closed.
+            while line:
+                line = line[os.write(self._file.fileno(), line) :]
         except OSError as error:
-            raise RunError(f"{self._path}: {error.strerror}; mend that and run it again") from None
+            raise write_error(self._path, error) from None
+
+    def __len__(self) -> int:
+        return len(self._offsets)
 
     def add(self, entry: dict[str, Any]) -> None:
         """Put a finished run into the file."""
-        offset = self._file.seek(0, os.SEEK_END)
+        offset = os.fstat(self._file.fileno()).st_size
         self._write(json.dumps({"version": VERSION, **entry}).encode() + b"\n")
         self._offsets[key_of(entry)] = offset
 
@@ -79,7 +88,7 @@ def open_journal(path: Path) -> Iterator[Journal]:
             path.parent.mkdir(parents=True, exist_ok=True)
             file = cleanup.enter_context(path.open("a+b"))
         except OSError as error:
-            raise InputError(f"{path}: {error.strerror}; name another folder") from None
+            raise write_error(path, error) from None
         try:
             # Unlike flock, this lock does not pass to forked workers.
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-from dhve_core.writing import write_csv
+from dhve_core.writing import Outputs
 from dhve_lab._estimates import Estimate
 from dhve_lab._pages import COLOURS, Page, plain
 from dhve_lab._sweep.grid import Grid, as_number
@@ -38,7 +38,7 @@ def matching(wanted: str, figures: Sequence[str]) -> list[str]:
     return [name for name in figures if f".{name}".endswith(f".{wanted}")]
 
 
-def write_results(path: Path, grid: Grid, entries: Entries) -> list[str]:
+def write_results(outputs: Outputs, grid: Grid, entries: Entries) -> list[str]:
     """Write a row for each run, and return the names of the figures."""
     figures = list({name: None for entry in entries() for name in entry["figures"]})
     arguments = [*grid.axes, "seed"]
@@ -50,7 +50,7 @@ def write_results(path: Path, grid: Grid, entries: Entries) -> list[str]:
         ]
         for entry in entries()
     )
-    write_csv(path, [*arguments, *figures, "error"], rows)
+    outputs.write_csv(outputs.folder / "results.csv", [*arguments, *figures, "error"], rows)
     return figures
 
 
@@ -105,9 +105,15 @@ def _draw(axes: Any, values: list[str], lines: dict[str, dict[str, Estimate]], j
 
 
 def write_report(
-    folder: Path, title: str, grid: Grid, entries: Entries, figures: list[str], plots: Sequence[str]
+    outputs: Outputs,
+    title: str,
+    grid: Grid,
+    entries: Entries,
+    figures: list[str],
+    plots: Sequence[str],
 ) -> None:
     """Write `means.csv`, `report.html` and a PNG file for each plotted figure."""
+    folder = outputs.folder
     chosen = [name for wanted in plots for name in matching(wanted, figures)]
     chosen = list(dict.fromkeys(chosen or [n for n in _USUAL_PLOTS if n in figures] or figures[:8]))
     means = (
@@ -115,7 +121,7 @@ def write_report(
         for (name, *values), e in _estimates(entries, grid.varied, chosen).items()
     )
     header = [*grid.varied, "figure", "runs", "mean", "sd", "interval_low", "interval_high"]
-    write_csv(folder / "means.csv", header, means)
+    outputs.write_csv(folder / "means.csv", header, means)
 
     along, by_line, pooled = _choose_axes(grid)
     values = {**grid.axes, "seed": grid.seeds}
@@ -131,10 +137,11 @@ def write_report(
             lines[label][x] = estimate
         what = f"mean and 95% interval over {over}" if grid.varied else "each run"
         picture = folder / "plots" / (re.sub(r"[^\w.]", "_", name) + ".png")
-        with page.figure(f"{name}: {what}", height_in=3.2, copy_to=picture) as (axes,):
+        keep = partial(outputs.write, picture)
+        with page.figure(f"{name}: {what}", height_in=3.2, copy_to=keep) as (axes,):
             _draw(axes, values[along], lines, join=bool(grid.varied))
             axes.set(xlabel=plain(along), title=plain(name))
-    page.write(folder / "report.html")
+    outputs.write(folder / "report.html", page.html())
 
 
 def _listed(values: list[str]) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import logging
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,14 +15,17 @@ from typing import Any
 from dhve_bringup.preparing import prepare
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.figures import flattened
+from dhve_core.writing import LEDGER, Outputs
 from dhve_lab._simulation import Argument, check_duration, planned, simulate
 from dhve_lab._sweep.grid import Grid
-from dhve_lab._sweep.journal import open_journal
+from dhve_lab._sweep.journal import Journal, open_journal
 from dhve_lab._sweep.outputs import matching, write_report, write_results
 from dhve_lab._workers import Progress, count_workers, in_parallel
 
 # Each of these would have many runs at once take one folder, port or sound card.
 _ONE_AT_A_TIME = ("record", "viewer", "sound")
+_TABLES = ("results.csv", "means.csv", "report.html")
+_log = logging.getLogger("dhve")
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,28 @@ def _check(topology: str, grid: Grid) -> None:
             prepare(plan, live=False)
 
 
+def _outputs(
+    folder: Path, topology: str, grid: Grid, duration_s: float, files: Iterable[str], force: bool
+) -> Outputs:
+    """A grid's tables replace those of a grid that it contains."""
+    axes = {**grid.axes, "seed": grid.seeds}
+    cases = [f"{name}:={value}" for name, values in axes.items() for value in values]
+    read = [Path(name).expanduser() for name in files]
+    Outputs(folder, "sweep", read, force=True).check(*(folder / name for name in _TABLES))
+    return Outputs(folder, "sweep", [topology, f"{duration_s:g}", *sorted(axes)], cases, force)
+
+
+def _keep_unlisted_tables(folder: Path, journal: Journal) -> None:
+    """Without the ledger, as after DHVE 0.1, nothing says whether a sweep's tables were edited."""
+    found = [folder / name for name in (*_TABLES, "plots") if (folder / name).exists()]
+    aside = folder / "earlier"
+    if found and len(journal) and not ((folder / LEDGER).exists() or aside.exists()):
+        aside.mkdir()
+        for path in found:
+            path.rename(aside / path.name)
+        _log.info("the tables and plots that were in %s are now in %s", folder, aside)
+
+
 def sweep(
     topology: str,
     grid: Mapping[str, Argument | Iterable[Argument]],
@@ -79,19 +105,21 @@ def sweep(
     plots: Sequence[str] = (),
     jobs: int | None = None,
     fresh: bool = False,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Sweep:
     """Simulate every combination of the grid's values with each seed, and write into `out`.
 
     An entry of `grid` is a list of values, or one value for all runs. `seeds` is how many, or
     which. Runs that `out` already holds are not made again, unless `fresh`. `plots` are summary
-    keys, dotted or by their last part.
+    keys, dotted or by their last part. `force` replaces another grid's tables, or edited ones.
     """
     began, folder, workers = time.perf_counter(), Path(out).expanduser(), count_workers(jobs)
     check_duration(duration_s)
     cases = Grid(grid, seeds)
     _check(topology, cases)
     digests = _file_digests(cases)
+    outputs = _outputs(folder, topology, cases, duration_s, digests, force)
 
     def inputs() -> Iterator[dict[str, Any]]:
         for arguments in cases.runs():
@@ -102,7 +130,12 @@ def sweep(
                 "files": {v: digests[v] for v in arguments.values() if v in digests},
             }
 
+    tables = [folder / name for name in _TABLES]
+    if not (folder / "runs.jsonl").exists():
+        outputs.check(*tables)
     with open_journal(folder / "runs.jsonl") as journal:
+        _keep_unlisted_tables(folder, journal)
+        outputs.check(*tables)
 
         def entries() -> Iterator[dict[str, Any]]:
             return filter(None, map(journal.find, inputs()))
@@ -122,9 +155,9 @@ def sweep(
                 journal.add(run | outcome)
                 done, failed = done + 1, failed + bool(outcome["error"])
                 show(done, cases.size)
-        figures = write_results(folder / "results.csv", cases, entries)
+        figures = write_results(outputs, cases, entries)
         title = f"Sweep of {topology}: {cases.size:,} runs of {duration_s:g} s"
-        write_report(folder, title, cases, entries, figures, plots)
+        write_report(outputs, title, cases, entries, figures, plots)
     for wanted in plots:
         if figures and not matching(wanted, figures):
             problem = unknown_name("figure", wanted, {n.rpartition(".")[2] for n in figures})

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dhve_core.errors import InputError
+from dhve_core.writing import write_error
 from dhve_lab.study._records import ClosingRecord, ParticipantRecord, StudyRecord, TrialRecord
 from dhve_lab.study.protocol import ProtocolFile
 
@@ -145,5 +146,5 @@ def opened(study: Path, source: ProtocolFile) -> Iterator[None]:
         except BlockingIOError:
             raise InputError(f"{study}: another 'dhve study' is using it; end that one") from None
         except OSError as error:
-            raise InputError(f"{study}: {error.strerror}; name another folder with --out") from None
+            raise write_error(study, error) from None
         yield

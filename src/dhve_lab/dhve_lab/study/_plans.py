@@ -24,7 +24,6 @@ _OWN_NODES = ("driver", "viewer", "markers", "recorder", "executor")
 _SAMPLE_S = 10.0
 _SET_BY_THE_STUDY = ("record", "viewer", "seed", "viewer.panel")
 _SAME_THROUGHOUT = ("device", "users", "user", "peers", "port", "listen")
-_SIMULATED = ("sim", "trace", "guided")
 _VIEWER = "viewer"
 
 
@@ -95,8 +94,7 @@ class Plans:
         viewer = next(process for process in largest.processes if process.name == _VIEWER)
         viewer = replace(viewer, nodes=[*map(_for_participants, viewer.nodes)])
         self.viewer = replace(largest, processes=[viewer])
-        devices = [node.parameters["device"] for node in _nodes(largest.processes, "driver")]
-        self.simulated_hands = all(device in _SIMULATED for device in devices)
+        self.simulated_hands = largest.simulated_hands
         self.link: Link | None = next((p.link for p in largest.processes if p.link), None)
         self.user: int = getattr(largest.arguments, "user", None) or 1
         if self.link and (len(self.link.peers) != 1 or rule or self._protocol.references):

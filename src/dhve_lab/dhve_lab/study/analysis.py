@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from dhve_core.errors import InputError
-from dhve_core.writing import replacing, write_csv
+from dhve_core.writing import Outputs
 from dhve_lab.study import _findings
 from dhve_lab.study._answers import RATING, Answers, read_folder
+from dhve_lab.study._folder import STUDY_FILE
 from dhve_lab.study._report import report
 from dhve_lab.study._sheets import read_sheet
 from dhve_lab.study._wording import findings
@@ -59,13 +60,27 @@ def _results(answers: Answers, alpha: float) -> dict[str, Any]:
     return results | {"measures": {name: _findings.measure(answers, name, alpha) for name in names}}
 
 
+def _outputs(sources: Sequence[Path], out: Path, force: bool) -> Outputs:
+    # A study's folder may hold its analysis, so only what is read of it counts as an input.
+    read = [path / STUDY_FILE if path.is_dir() else path for path in sources]
+    outputs = Outputs(out, "study analyse", [*sorted(read)], force=force)
+    outputs.check(*(out / name for name in ("answers.csv", "results.json", "report.html")))
+    return outputs
+
+
 def analyse(
-    sources: Sequence[Path], protocol: Protocol | None = None, out: Path | None = None
+    sources: Sequence[Path],
+    protocol: Protocol | None = None,
+    out: Path | None = None,
+    *,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Return the findings of study folders and CSV files, or raise `InputError`.
 
-    With `out`, also write `report.html`, `results.json` and `answers.csv` there.
+    With `out`, also write `report.html`, `results.json` and `answers.csv` there. `force`
+    replaces such files even if they are not an earlier analysis of the same sources.
     """
+    outputs = out and _outputs(sources, out, force)
     answers = _read(sources, protocol)
     rules = answers.protocol.analysis if answers.protocol else AnalysisRules()
     people = _findings.consistency(answers, rules.most_inconsistent)
@@ -89,14 +104,11 @@ def analyse(
         "participants": people,
         **found,
     }
-    if out:
-        if (out / "answers.csv").resolve() in {path.resolve() for path in sources}:
-            raise InputError(f"{out}: its answers.csv is being read; name another --out")
+    if out and outputs:
         page = report(results, kept, answers)
-        write_csv(out / "answers.csv", *answers.table())
-        with replacing(out / "results.json") as file:
-            file.write(json.dumps(results, indent=2, allow_nan=False) + "\n")
-        page.write(out / "report.html")
+        outputs.write_csv(out / "answers.csv", *answers.table())
+        outputs.write(out / "results.json", json.dumps(results, indent=2, allow_nan=False) + "\n")
+        outputs.write(out / "report.html", page.html())
     return results
 
 

@@ -197,7 +197,7 @@ class Recorder(Node[RecorderParameters]):
 
     def _stop(self, error: OSError) -> None:
         self._stopped = self._stopped or (
-            f"the recording has stopped and the loops go on: {self.parameters.folder}: "
+            f"the recording has stopped before the run's end: {self.parameters.folder}: "
             f"{error.strerror}; free some space, or record elsewhere"
         )
 

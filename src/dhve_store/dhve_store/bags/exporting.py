@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from dhve_core.errors import InputError, unknown_name
-from dhve_core.writing import csv_cell, replacing
+from dhve_core.writing import Outputs, csv_cell
 from dhve_store.bags import notes
 from dhve_store.bags._schemas import definition
 from dhve_store.bags.reading import Bag
@@ -136,7 +136,9 @@ def _chosen(bag: Bag, patterns: Sequence[str]) -> list[str]:
     return sorted(names)
 
 
-def _write(bag: Bag, files: dict[str, Path], types: dict[str, Any]) -> dict[str, int]:
+def _write(
+    bag: Bag, outputs: Outputs, files: dict[str, Path], types: dict[str, Any]
+) -> dict[str, int]:
     from rosbags.serde import SerdeError
 
     rows = dict.fromkeys(files, 0)
@@ -152,7 +154,7 @@ def _write(bag: Bag, files: dict[str, Path], types: dict[str, Any]) -> dict[str,
             if name not in tables:
                 wide = ros_type == _WIDE and name.startswith(notes.VARIABLES)
                 table = _Vector(message) if wide else _Table(types[ros_type], ros_type)
-                tables[name] = csv.writer(stack.enter_context(replacing(files[name]))), table
+                tables[name] = csv.writer(stack.enter_context(outputs.open(files[name]))), table
                 tables[name][0].writerow(["time_s", "stamp_ns", *table.header])
             writer, table = tables[name]
             for row in table.rows(message):
@@ -161,10 +163,10 @@ def _write(bag: Bag, files: dict[str, Path], types: dict[str, Any]) -> dict[str,
     return rows
 
 
-def export_bag(bag: Bag, folder: Path, patterns: Sequence[str] = ()) -> dict[str, Any]:
-    """Write the topics that match, or all, into a new folder. Returns each one's file and rows."""
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise InputError(f"{folder} exists and is never overwritten; name a new folder with --out")
+def export_bag(
+    bag: Bag, folder: Path, patterns: Sequence[str] = (), *, force: bool = False
+) -> dict[str, Any]:
+    """Write the topics that match, or all, into a folder. Returns each one's file and rows."""
     names = _chosen(bag, patterns)
     examples = {bag.topics[name].ros_type: name for name in names}
     types = {kind: _types_of(bag, name) for kind, name in examples.items()}
@@ -178,9 +180,11 @@ def export_bag(bag: Bag, folder: Path, patterns: Sequence[str] = ()) -> dict[str
         files[name] = folder / (f"{stem}-{len(files)}.csv" if taken else f"{stem}.csv")
     if not files:
         raise InputError(f"{bag.path} has no messages to export; check it with 'dhve inspect'")
+    outputs = Outputs(folder, "export", [bag.path], force=force)
+    outputs.check(*files.values())
     rows: dict[str, int] = {}
     for start in range(0, len(files), _OPEN_FILES):
-        rows |= _write(bag, dict(list(files.items())[start : start + _OPEN_FILES]), types)
+        rows |= _write(bag, outputs, dict(list(files.items())[start : start + _OPEN_FILES]), types)
     for name, count in bag.unusable.items():
         _log.warning("%s: %d messages do not fit their type, and are left out", name, count)
     written = {name: {"file": files[name].name, "rows": n} for name, n in rows.items() if n}
