@@ -65,7 +65,8 @@ def json_is_a_measurement() -> None:
         _claim(measuring(claimed[0]), claimed[1])
 
 
-def write_json(text: str) -> None:
+def write_json(file: str | None, text: str) -> None:
     """Write the file that `--json` names, if it names one."""
-    if claimed := _claimed.get():
-        claimed[0].write(claimed[1], text)
+    if file:
+        path = Path(file).expanduser()
+        (_claimed.get() or (measuring(Outputs(path.parent, "")), path))[0].write(path, text)

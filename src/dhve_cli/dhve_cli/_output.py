@@ -68,4 +68,4 @@ def report(
         print(text)
         return
     Console().print(rendered(figures if shown is None else shown))
-    write_json(text + "\n")
+    write_json(json_file, text + "\n")

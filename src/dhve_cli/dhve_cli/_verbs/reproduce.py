@@ -59,4 +59,4 @@ def command(
         report(done.document, json)
         return
     _show(done)
-    write_json(done.results.read_text(encoding="utf-8"))
+    write_json(json, done.results.read_text(encoding="utf-8"))

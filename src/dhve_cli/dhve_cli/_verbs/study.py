@@ -116,4 +116,4 @@ def analyse(
         report(results, json)
         return
     print(*analysis.conclusions(results), f"The report is {out / 'report.html'}", sep="\n")
-    write_json((out / "results.json").read_text(encoding="utf-8"))
+    write_json(json, (out / "results.json").read_text(encoding="utf-8"))
