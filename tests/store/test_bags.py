@@ -1,8 +1,11 @@
+import contextlib
 import csv
 import shutil
+import sqlite3
 
 import numpy as np
 import pytest
+from mcap.writer import Writer as McapWriter
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from dhve_core.errors import InputError
@@ -10,6 +13,7 @@ from dhve_store._playing.commands import is_command
 from dhve_store._playing.playback import Playback
 from dhve_store.bags import notes
 from dhve_store.bags._blocks import Block, Topic
+from dhve_store.bags._metadata import offered_qos, topic_offering
 from dhve_store.bags._writing import BagWriter
 from dhve_store.bags.exporting import export_bag
 from dhve_store.bags.reading import Bag
@@ -129,6 +133,55 @@ def test_export_gives_the_exact_numbers(bag, tmp_path):
         export_bag(bag, tmp_path)
     with pytest.raises(InputError, match="did you mean '/dhve/world'"):
         export_bag(bag, tmp_path / "new", ["/dhve/wrld"])
+
+
+def test_the_qos_of_version_9_and_of_today_read_alike():
+    named = "- {history: keep_last, depth: 7, reliability: reliable, durability: transient_local}"
+    topic = topic_offering("/a", notes.STRING, named)
+    assert topic == Topic("/a", notes.STRING, reliable=True, latched=True, depth=7)
+    for each in (topic, Topic("/a", notes.STRING)):
+        assert topic_offering("/a", notes.STRING, offered_qos(each)) == each
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3", "installed"])
+def test_a_service_event_is_one_row(tmp_path, storage):
+    from rcl_interfaces.srv import GetParameterTypes as Service
+    from rclpy.serialization import serialize_message
+
+    name, topic = "rcl_interfaces/srv/GetParameterTypes", "/ask/_service_event"
+    asked = Service.Event(request=[Service.Request(names=["a", "b"])])
+    answered = Service.Event(response=[Service.Response(types=[3])])
+    answered.info.event_type, answered.info.sequence_number = 3, 12
+    events = [serialize_message(event) for event in (asked, answered, Service.Event())]
+    # As Jazzy stores it. The names differ from the installed ones, to show which is used.
+    text = f"{'=' * 80}\nSRV: {name}\nstring[] keys\n---\nuint8[] types\n"
+    if storage == "sqlite3":
+        with Writer(path := tmp_path / "bag", version=8) as writer:
+            channel = writer.add_connection(topic, f"{name}_Event", msgdef=text, rihs01="RIHS01_0")
+            for at, event in enumerate(events, 1):
+                writer.write(channel, at, event)
+        with contextlib.closing(sqlite3.connect(path / "bag.db3")) as database, database:
+            database.execute(
+                "UPDATE message_definitions SET topic_type=?, encoding='unknown'", [name]
+            )
+    else:
+        with (path := tmp_path / "bag.mcap").open("wb") as file:
+            writer = McapWriter(file)
+            writer.start(profile="ros2")
+            data = text.encode() * (storage == "mcap")
+            schema = writer.register_schema(f"{name}_Event", "unknown", data)
+            channel = writer.register_channel(topic, "cdr", schema)
+            for at, event in enumerate(events, 1):
+                writer.add_message(channel, at, event, at)
+            writer.finish()
+    export_bag(Bag(path), tmp_path)
+    request = "request.names" if storage == "installed" else "request.keys"
+    keys = ("info.event_type", "info.sequence_number", request, "response.types")
+    assert [[row[key] for key in keys] for row in table(tmp_path / "ask._service_event.csv")] == [
+        ["0", "0", '["a", "b"]', ""],
+        ["3", "12", "", "[3]"],
+        ["0", "0", "", ""],
+    ]
 
 
 def test_playback_keeps_its_rate_pauses_and_seeks(bag):

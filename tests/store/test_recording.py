@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from mcap.reader import NonSeekingReader, make_reader
+from rclpy import qos
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -86,9 +87,20 @@ def test_the_metadata_has_every_key_that_rosbag2_demands(demo):
     assert set(facts["files"][0]) == {"path", "starting_time", "duration", "message_count"}
     assert all(isinstance(value, str) for value in facts["custom_data"].values())
     topics = {t["topic_metadata"]["name"]: t for t in facts["topics_with_message_count"]}
-    (stream,) = topics["/user1/measured_cp"]["topic_metadata"]["offered_qos_profiles"]
-    (scene,) = topics["/dhve/scene"]["topic_metadata"]["offered_qos_profiles"]
-    assert (stream["reliability"], scene["durability"]) == ("best_effort", "transient_local")
+    # Humble's rosbag2 reads the profiles as a string, and their policies as rmw's numbers.
+    (stream,), (scene,) = (
+        yaml.safe_load(topics[name]["topic_metadata"]["offered_qos_profiles"])
+        for name in ("/user1/measured_cp", "/dhve/scene")
+    )
+    assert facts["version"] == 8
+    assert [stream[key] for key in ("history", "reliability", "durability", "liveliness")] == [
+        qos.HistoryPolicy.KEEP_LAST,
+        qos.ReliabilityPolicy.BEST_EFFORT,
+        qos.DurabilityPolicy.VOLATILE,
+        qos.LivelinessPolicy.AUTOMATIC,
+    ]
+    assert scene["reliability"] == qos.ReliabilityPolicy.RELIABLE
+    assert scene["durability"] == qos.DurabilityPolicy.TRANSIENT_LOCAL
     assert len(stream) == 9
 
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import sqlite3
 import tempfile
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,37 @@ def _plain(message: bytes) -> bytes:
     return zstandard.ZstdDecompressor().decompressobj().decompress(message)
 
 
+@cache
+def _reader_class() -> Any:
+    from rosbags.rosbag2 import Reader
+    from rosbags.rosbag2.storage_mcap import McapReader, Schema
+
+    # Jazzy gives the definition of a service without nested types the encoding "unknown", for
+    # which rosbags would refuse the whole file.
+    class Schemas(dict[int, Schema]):
+        def __setitem__(self, key: int, schema: Schema) -> None:
+            unknown = schema.encoding == "unknown"
+            super().__setitem__(key, schema._replace(encoding="ros2msg") if unknown else schema)
+
+    class Mcap(McapReader):  # type: ignore[misc]
+        def open(self) -> None:
+            self.schemas = Schemas()
+            super().open()
+
+    return type("Reader", (Reader,), {"STORAGE_PLUGINS": {**Reader.STORAGE_PLUGINS, ".mcap": Mcap}})
+
+
+def _service_definitions(path: Path) -> dict[str, str]:
+    """SQLite files keep these under the service's name, where rosbags does not look."""
+    query = """SELECT topic_type || '_Event', encoded_message_definition FROM message_definitions
+        WHERE topic_type LIKE '%/srv/%'"""
+    address = f"{path.resolve().as_uri()}?immutable=1"
+    with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
+        with contextlib.suppress(sqlite3.OperationalError):  # Before Iron there is no such table.
+            return dict(database.execute(query))
+        return {}
+
+
 class ForeignFile:
     """One storage file. Given a folder, `rosbags` skips topics whose QoS the metadata rewords."""
 
@@ -50,6 +83,8 @@ class ForeignFile:
                 self.counts[name] = self.counts.get(name, 0) + connection.msgcount
                 if connection.msgdef.format.name == "MSG":
                     self.definitions[connection.msgtype] = connection.msgdef.data
+            if self._unpacked.suffix == ".db3":
+                self.definitions |= _service_definitions(self._unpacked)
             filled = any(self.counts.values())
             self.start_ns = int(reader.start_time) if filled else 0
             self.end_ns = int(reader.end_time) - 1 if filled else 0
@@ -62,12 +97,10 @@ class ForeignFile:
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[Any]:
-        from rosbags.rosbag2 import Reader
-
         try:
             if self._unpacked.suffix == ".zstd":
                 self._unpack()
-            with Reader(self._unpacked) as reader:
+            with _reader_class()(self._unpacked) as reader:
                 yield reader
         # A damaged file fails in whichever of the library's parsers meets it.
         except Exception as error:

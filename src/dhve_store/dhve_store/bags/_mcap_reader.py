@@ -20,12 +20,21 @@ from mcap.opcode import Opcode
 from dhve_core.errors import InputError
 from dhve_store.bags._blocks import Block, Topic
 from dhve_store.bags._mcap_writer import BARE_ENDING, LIBRARY, MAGIC
+from dhve_store.bags._metadata import topic_offering
 
 _PREFIX = struct.Struct("<BQ")
 _CHUNK_HEAD = struct.Struct("<qqQ4x4x4sQ")
 _INDEX_HEAD = struct.Struct("<HI")
 _LARGEST_CHUNK = 2**28
-_GARBLED = (McapError, struct.error, yaml.YAMLError, ValueError, LookupError, TypeError)
+_GARBLED = (
+    McapError,
+    struct.error,
+    yaml.YAMLError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+)
 
 
 @dataclass
@@ -101,13 +110,8 @@ class McapFile:
             )
             return
         channel = records.Channel.read(stream)
-        qos = yaml.safe_load(channel.metadata["offered_qos_profiles"])[0]
-        self.topics[channel.topic] = Topic(
-            channel.topic,
-            self._types[channel.schema_id],
-            qos["reliability"] == "reliable",
-            qos["durability"] == "transient_local",
-            int(qos["depth"]),
+        self.topics[channel.topic] = topic_offering(
+            channel.topic, self._types[channel.schema_id], channel.metadata["offered_qos_profiles"]
         )
         self._names[channel.id] = channel.topic
 

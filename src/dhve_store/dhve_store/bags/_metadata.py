@@ -1,4 +1,4 @@
-"""`metadata.yaml` in version 9, which Jazzy and Kilted write, and QoS in rosbag2's two forms."""
+"""`metadata.yaml` in version 8, the newest that Humble can parse, and QoS in rosbag2's forms."""
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +13,9 @@ from dhve_store.bags._schemas import type_hash
 
 METADATA_FILE, ROOT_KEY = "metadata.yaml", "rosbag2_bagfile_information"
 _INFINITE = {"sec": 9223372036, "nsec": 854775807}
+# As rmw numbers them. Humble's rosbag2 takes no names here, and later ones take either.
+_CODES = {"keep_last": 1, "reliable": 1, "best_effort": 2, "transient_local": 1, "volatile": 2}
+_AUTOMATIC = 1
 # A second of a stream, so that a reader that is held up loses nothing.
 _RECORDING_DEPTH = 1000
 
@@ -38,15 +41,19 @@ def _policies(topic: Topic, depth: int) -> dict[str, Any]:
     }
 
 
-def _offered(topic: Topic) -> list[dict[str, Any]]:
-    unset = {name: dict(_INFINITE) for name in ("deadline", "lifespan")}
-    liveliness = {"liveliness": "automatic", "liveliness_lease_duration": dict(_INFINITE)}
-    conventions = {"avoid_ros_namespace_conventions": False}
-    return [_policies(topic, topic.depth) | unset | liveliness | conventions]
-
-
 def offered_qos(topic: Topic) -> str:
-    return _dump(_offered(topic))
+    policies = {name: _CODES.get(v, v) for name, v in _policies(topic, topic.depth).items()}
+    unset = {name: dict(_INFINITE) for name in ("deadline", "lifespan")}
+    liveliness = {"liveliness": _AUTOMATIC, "liveliness_lease_duration": dict(_INFINITE)}
+    return _dump([policies | unset | liveliness | {"avoid_ros_namespace_conventions": False}])
+
+
+def topic_offering(name: str, ros_type: str, offered: str) -> Topic:
+    """Undo `offered_qos`. Bags of metadata version 9 name the policies."""
+    qos = {key: _CODES.get(str(v), v) for key, v in yaml.safe_load(offered)[0].items()}
+    reliable = qos["reliability"] == _CODES["reliable"]
+    latched = qos["durability"] == _CODES["transient_local"]
+    return Topic(name, ros_type, reliable, latched, int(qos["depth"]))
 
 
 def qos_overrides(topics: Iterable[Topic]) -> str:
@@ -58,7 +65,7 @@ def qos_overrides(topics: Iterable[Topic]) -> str:
 @cache
 def _topic_text(topic: Topic) -> str:
     facts = {"name": topic.name, "type": topic.ros_type, "serialization_format": "cdr"}
-    more = {"offered_qos_profiles": _offered(topic)}
+    more = {"offered_qos_profiles": offered_qos(topic)}
     entry = {"topic_metadata": facts | more | {"type_description_hash": type_hash(topic.ros_type)}}
     return textwrap.indent(_dump([entry]), "  ")
 
@@ -79,7 +86,7 @@ def metadata_text(
     start_ns = min((file.start_ns for file in filled), default=0)
     end_ns = max((file.end_ns for file in filled), default=0)
     whole = {
-        "version": 9,
+        "version": 8,
         "storage_identifier": "mcap",
         **_span(start_ns, end_ns, sum(counts.values())),
         "compression_format": "",

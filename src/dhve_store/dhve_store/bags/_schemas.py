@@ -9,6 +9,14 @@ from dhve_core.errors import InputError
 
 _NESTED_FIELD = re.compile(r"^[ \t]*(?:([a-z]\w*)/)?(?:msg/)?([A-Z]\w*)[ \t\[]", re.M)
 _SEPARATOR = "=" * 80
+_EVENT = re.compile(r"(\w+/srv/\w+)_Event")
+_EVENT_FIELDS = """service_msgs/ServiceEventInfo info
+{name}_Request[<=1] request
+{name}_Response[<=1] response"""
+_EVENT_INFO = """uint8 event_type
+builtin_interfaces/Time stamp
+uint8[16] client_gid
+int64 sequence_number"""
 
 
 def _file(ros_type: str, suffix: str) -> Path:
@@ -21,12 +29,33 @@ def _file(ros_type: str, suffix: str) -> Path:
         raise InputError(f"no definition of {ros_type}; source its workspace") from None
 
 
+def service_of(ros_type: str) -> str:
+    """Return the service whose events have this type, or nothing."""
+    return event[1] if (event := _EVENT.fullmatch(ros_type)) else ""
+
+
+def event_definition(service: str, text: str) -> str:
+    """Return an event's `.msg` text. rosbag2 stores the service's, with the types inside it."""
+    package, _, name = service.split("/")
+    own, *inner = re.split(f"^{_SEPARATOR}\\n", text.removeprefix(f"{_SEPARATOR}\n"), flags=re.M)
+    request, response = re.split(r"^---.*", own.removeprefix(f"SRV: {service}\n"), flags=re.M)
+    parts = [
+        _EVENT_FIELDS.format(name=name),
+        f"MSG: {package}/{name}_Request\n{request}",
+        f"MSG: {package}/{name}_Response\n{response}",
+        f"MSG: service_msgs/ServiceEventInfo\n{_EVENT_INFO}",
+        "MSG: builtin_interfaces/Time\nint32 sec\nuint32 nanosec",
+        *inner,
+    ]
+    return f"\n{_SEPARATOR}\n".join(parts)
+
+
 @cache
 def definition(ros_type: str) -> str:
-    """Return a type's `.msg` text followed by that of every type inside it; empty without one."""
+    """Return a type's `.msg` or `.srv` text, then that of every type inside it; or nothing."""
     parts, wanted = [], [ros_type]
     for name in wanted:
-        if not (file := _file(name, ".msg")).is_file():
+        if not (file := _file(name, ".srv" if "/srv/" in name else ".msg")).is_file():
             return ""
         text = file.read_text(encoding="utf-8")
         heading = f"{_SEPARATOR}\nMSG: {name.replace('/msg/', '/')}\n"

@@ -15,11 +15,12 @@ from typing import Any
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.writing import Outputs, csv_cell
 from dhve_store.bags import notes
-from dhve_store.bags._schemas import definition
+from dhve_store.bags._schemas import definition, event_definition, service_of
 from dhve_store.bags.reading import Bag
 
 _log = logging.getLogger("dhve")
 _OPEN_FILES = 200
+_CLIENT = ("service_msgs/msg/ServiceEventInfo", "client_gid")  # One cell, so one row an event.
 _WIDE = "std_msgs/msg/Float64MultiArray"
 
 
@@ -53,6 +54,9 @@ class _Columns:
             elif kind.name == "BASE":
                 self.names.append(prefix + name)
                 self._only_numbers &= "string" not in detail[0]
+            elif (ros_type, name) == _CLIENT:
+                self.names.append(prefix + name)
+                self._only_numbers = False
             else:
                 item_kind, item = detail[0]
                 self.lists.append((prefix + name, item if item_kind.name == "NAME" else ""))
@@ -106,18 +110,26 @@ class _Vector:
         yield message.data.tolist()
 
 
+def _as_message(ros_type: str) -> str:
+    """Return the name under which rosbags, which knows no services, keeps a type."""
+    return ros_type.replace("/srv/", "/msg/")
+
+
 def _types_of(bag: Bag, name: str) -> Any:
     """Return the first definitions that fit a topic: the bag's, the installed or the usual ones."""
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     ros_type, first = bag.topics[name].ros_type, next(bag.messages([name]), ("", 0, b""))[2]
-    for source in (bag.definitions.__getitem__, definition, None):
+    service, kind = service_of(ros_type), _as_message(ros_type)
+    sources = (lambda: bag.definitions[ros_type], lambda: definition(service or ros_type), None)
+    for source in sources:
         # The library's parsers fail in many ways.
         with contextlib.suppress(Exception):
             types = get_typestore(Stores.EMPTY if source else Stores.LATEST)
             if source:
-                types.register(get_types_from_msg(source(ros_type), ros_type))
-            types.deserialize_cdr(first, ros_type)
+                text = event_definition(service, source()) if service else source()
+                types.register(get_types_from_msg(text, kind))
+            types.deserialize_cdr(first, kind)
             return types
     return None
 
@@ -145,7 +157,7 @@ def _write(
     tables: dict[str, tuple[Any, _Table | _Vector]] = {}
     with contextlib.ExitStack() as stack:
         for name, time_ns, cdr in bag.messages(list(files)):
-            ros_type = bag.topics[name].ros_type
+            ros_type = _as_message(bag.topics[name].ros_type)
             try:
                 message = types[ros_type].deserialize_cdr(cdr, ros_type)
             except SerdeError:
@@ -169,10 +181,10 @@ def export_bag(
     """Write the topics that match, or all, into a folder. Returns each one's file and rows."""
     names = _chosen(bag, patterns)
     examples = {bag.topics[name].ros_type: name for name in names}
-    types = {kind: _types_of(bag, name) for kind, name in examples.items()}
+    types = {_as_message(kind): _types_of(bag, name) for kind, name in examples.items()}
     files: dict[str, Path] = {}
     for name in names:
-        if types[bag.topics[name].ros_type] is None:
+        if types[_as_message(bag.topics[name].ros_type)] is None:
             _log.warning("%s is left out: no definition fits it; source its workspace", name)
             continue
         stem = ".".join(re.findall(r"\w+", name))[-200:] or "topic"
