@@ -19,17 +19,18 @@ import typing
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
-from numba.core import config, types
-from numba.core.dispatcher import Dispatcher
+from numba import config, types
+from numba.extending import is_jitted
 
 from dhve_core._native import layout
+from dhve_core._native.numba_internals import PYTHON_RAISED, RETURNED, entry_point
 from dhve_core._native.values import from_floats
-from dhve_core._native.views import Slot, View, c_type, slot_of
+from dhve_core._native.views import Owners, Slot, View, c_type, slot_of
 from dhve_core.records import Record
 
 _log = logging.getLogger("dhve")
-# The statuses of numba's calling convention.
-_RETURNED, _PYTHON_RAISED = 0, -1
+# Kept for good: a kernel may have copied the hook, and only native memory is freed with care.
+_callbacks: list[Any] = []
 
 
 class _NoState(Record):
@@ -61,30 +62,24 @@ class Hook(View):
         """
         self.function = function
         self.state = state
-        self._allocate(2 * layout.POINTER_BYTES)
+        self._allocate(2 * layout.POINTER_BYTES, points=True)
         words = (ctypes.c_int64 * 2).from_address(self._address)
-        if isinstance(function, Dispatcher):
+        if is_jitted(function):
             self.state = _NoState() if state is None else state
-            words[:] = [self._compile(function), self.state._address]
+            wanted = self._numba_type_
+            arguments = (self.state._numba_type_, *wanted.arguments)
+            words[:] = [entry_point(function, wanted.result, arguments), self.state._address]
+            self._owners[self.state._address] = self.state
         else:
             if not config.DISABLE_JIT:
                 name = getattr(function, "__qualname__", function)
                 _log.warning("%s is plain Python: expect late ticks; decorate it with @jit", name)
-            self._callback = self._wrap_python()
-            words[0] = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+            _callbacks.append(self._wrap_python())
+            words[0] = ctypes.cast(_callbacks[-1], ctypes.c_void_p).value or 0
 
     def call(self, *arguments: Any) -> Any:
         """Call the function from Python."""
         return self.function(self.state, *arguments)
-
-    def _compile(self, kernel: Any) -> int:
-        wanted = self._numba_type_
-        arguments = (self.state._numba_type_, *wanted.arguments)
-        kernel.compile(wanted.result(*arguments))
-        compiled = kernel.overloads[arguments]
-        if compiled.signature.return_type != wanted.result:
-            raise TypeError(f"{kernel.__name__} must return {wanted.result}")
-        return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
     def _wrap_python(self) -> Any:
         def enter(result: int, _exception: int, _state: int, *flat: Any) -> int:
@@ -95,8 +90,8 @@ class Hook(View):
                     self._result.write(result, self._owners, returned)
             except Exception:
                 _log.exception("plug-in %s failed", self.function)
-                return _PYTHON_RAISED
-            return _RETURNED
+                return PYTHON_RAISED
+            return RETURNED
 
         flat = [kind for slot in self._arguments for kind in _c_types(slot)]
         return ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 3, *flat)(enter)
@@ -113,4 +108,4 @@ def _from_c(slot: Slot, flat: Iterator[Any]) -> Any:
         return from_floats(slot.storage.type, flat)
     if slot.storage.scalar:
         return next(flat)
-    return slot.python_class._at(next(flat), {}, slot.item)
+    return slot.python_class._at(next(flat), Owners(), slot.item)

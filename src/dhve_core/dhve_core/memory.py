@@ -7,11 +7,12 @@ import ctypes
 from typing import Any, TypeVar
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 
 from dhve_core._native import layout
 from dhve_core._native.intrinsics import compiled_for
-from dhve_core._native.views import View
+from dhve_core._native.views import Owners, View
 from dhve_core.records import Record, Table
 
 TABLE_ITEMS = layout.TABLE_ITEMS
@@ -39,7 +40,7 @@ def items_address(table: Table[Any]) -> int:
 
 def record_at(record_class: type[_AnyRecord], address: int) -> _AnyRecord:
     """View memory that something else keeps alive as a record."""
-    return record_class._at(address, {})
+    return record_class._at(address, Owners())
 
 
 def call_c(function: int, *arguments: float) -> int:

@@ -25,7 +25,8 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import typeof_impl
 
 from dhve_core._native import layout
@@ -69,7 +70,8 @@ class Table(View, Generic[_Item]):
     def __init__(self, item: Any, capacity: int) -> None:
         """Make an empty table."""
         self._set_item(slot_of(item))
-        self._allocate(layout.TABLE_ITEMS + self._item.storage.size * capacity)
+        size = layout.TABLE_ITEMS + self._item.storage.size * capacity
+        self._allocate(size, points=not self._is_plain)
         self._header(layout.TABLE_CAPACITY).value = capacity
         if any(blank := self._item.blank):
             self._item_bytes(capacity)[:] = np.frombuffer(blank, np.uint8)
@@ -260,7 +262,7 @@ class Record(View, metaclass=_RecordClass):
 
     def __init__(self, **fields: Any) -> None:
         blank = self._numba_type_.blank
-        self._allocate(len(blank))
+        self._allocate(len(blank), points=not self._numba_type_.plain)
         ctypes.memmove(self._address, blank, len(blank))
         for field in self._fields.values():
             if field.slot.item and field.slot.storage.by_pointer:

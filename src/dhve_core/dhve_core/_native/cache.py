@@ -19,11 +19,13 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import compiler, serialize
-from numba.core.caching import NullCache
-from numba.core.runtime import rtsys
+
+from dhve_core._native.numba_internals import NullCache, machine_of, pickled, restored
 
 _IMPORT = re.compile(r"^(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)
+
+listeners: list[Callable[[str], None]] = []
+"""Each is told the name of every kernel that has to be compiled."""
 
 
 @cache
@@ -81,7 +83,7 @@ class KernelCache(NullCache):
     """One file for each compiled signature of one function."""
 
     def __init__(self, function: Callable[..., Any], flags: dict[str, Any]) -> None:
-        self._name = function.__name__
+        self._module, self._name = function.__module__, function.__name__
         self._identity = (
             _reachable_sources_digest(function.__module__),
             function.__module__,
@@ -94,16 +96,19 @@ class KernelCache(NullCache):
         )
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        key = repr((self._identity, str(signature), codegen.magic_tuple()))
+        key = repr((self._identity, str(signature), machine_of(codegen)))
         return cache_folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
-    def holds(self, signature: Any, context: Any) -> bool:
-        return self._path(signature, context.codegen()).exists()
-
     @contextlib.contextmanager
-    def locked(self, signature: Any, context: Any) -> Iterator[None]:
-        """Make other processes wait for this compilation instead of repeating it."""
-        path = self._path(signature, context.codegen()).with_suffix(".lock")
+    def compiling(self, signature: Any, context: Any) -> Iterator[None]:
+        """If it is not held yet, say so, and make other processes wait instead of compiling too."""
+        entry = self._path(signature, context.codegen())
+        if entry.exists():
+            yield
+            return
+        for listener in listeners:
+            listener(f"{self._module}.{self._name}")
+        path = entry.with_suffix(".lock")
         with path.open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             try:
@@ -116,15 +121,14 @@ class KernelCache(NullCache):
             payload = pickle.loads(self._path(signature, context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
-        rtsys.initialize(context)
-        return compiler.CompileResult._rebuild(context, *payload)
+        return restored(payload, context)
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:
+        if not (content := pickled(result)):
             return
         path = self._path(signature, result.codegen)
         partial = path.with_suffix(f".{os.getpid()}")
         # A full disk costs the next start its speed, not this run its life.
         with contextlib.suppress(OSError):
-            partial.write_bytes(serialize.dumps(result._reduce()))
+            partial.write_bytes(content)
             partial.replace(path)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import types
-from numba.core.imputils import lower_builtin
-from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba import types
+from numba.extending import lower_builtin
+
+from dhve_core._native.numba_internals import AbstractTemplate, infer_global
 
 Definition = Callable[..., Any]
 """Takes argument types; returns a signature and a code generator, or `None` if they do not fit."""

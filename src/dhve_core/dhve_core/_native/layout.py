@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
-from numba.core.typing import signature
+from numba import types
 from numba.extending import models, register_model
+
+from dhve_core._native.numba_internals import signature
 
 POINTER_BYTES = 8
 # A table starts with its length and its capacity, then its items.

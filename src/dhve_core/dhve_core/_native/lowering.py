@@ -4,27 +4,29 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.imputils import (
-    RefType,
-    iternext_impl,
+from numba import types
+from numba.core import cgutils
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
     lower_builtin,
     lower_getattr,
     lower_getattr_generic,
     lower_setattr_generic,
+    unbox,
 )
-from numba.core.typing import signature
-from numba.core.typing.templates import (
-    AbstractTemplate,
-    AttributeTemplate,
-    bound_function,
-    infer_getattr,
-    infer_global,
-)
-from numba.extending import NativeValue, unbox
 
 from dhve_core._native import layout
 from dhve_core._native.layout import HookType, RecordType, Storage, TableIteratorType, TableType
+from dhve_core._native.numba_internals import (
+    AbstractTemplate,
+    AttributeTemplate,
+    RefType,
+    bound_function,
+    infer_global,
+    iternext_impl,
+    signature,
+)
 
 _INT = ir.IntType(64)
 _BYTES = ir.IntType(8).as_pointer()

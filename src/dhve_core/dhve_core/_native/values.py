@@ -7,18 +7,25 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
-from numba.core import cgutils, types
-from numba.core.imputils import lower_constant, lower_getattr_generic
-from numba.core.typing import signature
-from numba.core.typing.templates import (
-    AbstractTemplate,
-    AttributeTemplate,
+from numba import types
+from numba.core import cgutils
+from numba.extending import (
+    NativeValue,
+    box,
     infer_getattr,
-    infer_global,
+    lower_builtin,
+    lower_getattr_generic,
+    unbox,
 )
-from numba.extending import NativeValue, box, lower_builtin, unbox
 
 from dhve_core._native.layout import ValueType
+from dhve_core._native.numba_internals import (
+    AbstractTemplate,
+    AttributeTemplate,
+    infer_global,
+    lower_constant,
+    signature,
+)
 
 
 @dataclass_transform(frozen_default=True)

@@ -2,6 +2,7 @@
 
 import ctypes
 import typing
+import weakref
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
@@ -17,7 +18,18 @@ from dhve_core._native.layout import (
     scalar_storage,
 )
 
-Owners = dict[int, Any]
+
+class Owners(dict[int, Any]):
+    """One allocation at key 0, and by address each view that a pointer in it was given."""
+
+    replaced: frozenset[int] = frozenset()
+    """The keys that Python has since written over. `dhve_core.freeing` lets them go."""
+
+
+pointing: "weakref.WeakValueDictionary[int, Owners]" = weakref.WeakValueDictionary()
+"""Every allocation that can hold a pointer."""
+replacing: "weakref.WeakValueDictionary[int, Owners]" = weakref.WeakValueDictionary()
+"""Those of them that keep something replaced."""
 
 
 class View:
@@ -28,10 +40,12 @@ class View:
     _owners: Owners
     _numba_type_: Any
 
-    def _allocate(self, size: int) -> None:
+    def _allocate(self, size: int, *, points: bool = False) -> None:
         memory = np.zeros(size // 8 + 1, np.int64)
         self._address = memory.ctypes.data
-        self._owners = {0: memory}
+        self._owners = Owners({0: memory})
+        if points:
+            pointing[id(self._owners)] = self._owners
 
     @classmethod
     def _at(cls, address: int, owners: Owners, _item: "Slot | None" = None) -> Self:
@@ -101,9 +115,13 @@ class Slot:
         elif getattr(given, "_numba_type_", None) != self.storage.type:
             raise TypeError(f"expected {self.storage.type}, got {given!r}")
         elif self.storage.by_pointer:
-            # What is replaced stays alive too: a running tick may still be reading it.
+            pointer = ctypes.c_int64.from_address(address)
+            # What is replaced stays alive for now: a running tick may still be reading it.
+            if pointer.value not in (0, given._address) and pointer.value in owners:
+                owners.replaced |= {pointer.value}
+                replacing[id(owners)] = owners
             owners[given._address] = given
-            ctypes.c_int64.from_address(address).value = given._address
+            pointer.value = given._address
         else:
             ctypes.memmove(address, given._address, self.storage.size)
 

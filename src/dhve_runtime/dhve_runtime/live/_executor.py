@@ -13,6 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from dhve_core.figures import merged
+from dhve_core.freeing import free_replaced
 from dhve_runtime._assemble import Assembly
 from dhve_runtime._warnings import WarningLog
 from dhve_runtime.graph import ExecutorParameters, NodeSpec, ProcessSpec
@@ -28,7 +29,7 @@ from dhve_runtime.live._transport import Transport
 from dhve_runtime.node import Node, Place
 from dhve_runtime.realtime._ticker import Ticker
 
-_DIAGNOSTICS_PERIOD_S = 1.0
+_DIAGNOSTICS_PERIOD_S = _FREEING_PERIOD_S = 1.0
 _LONGEST_WAIT_S = 0.25
 _THREAD_START_NS = 20_000_000
 
@@ -113,6 +114,8 @@ class Executor:
         self._ticker = Ticker(assembly.schedule, options)
         self._diagnostics = self._own.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._own.create_timer(_DIAGNOSTICS_PERIOD_S, self._publish_diagnostics)
+        self._freed_at_tick = 0
+        self._own.create_timer(_FREEING_PERIOD_S, self._free_replaced)
 
     def _join_link(self) -> LinkNode | None:
         if not self.process.link:
@@ -168,6 +171,11 @@ class Executor:
         report = DiagnosticArray(status=[loop, *map(node_status, self.nodes)])
         report.header.stamp = self._own.get_clock().now().to_msg()
         self._diagnostics.publish(report)
+
+    def _free_replaced(self) -> None:
+        if self._ticker.ticks > self._freed_at_tick:
+            free_replaced()
+            self._freed_at_tick = self._ticker.ticks
 
     def waiting_for(self, written: Collection[str]) -> list[str]:
         """Return the topics among `written` that this process reads but cannot hear yet."""

@@ -47,6 +47,7 @@ class Ticker:
         """Begin at a time on the monotonic clock."""
         loop = self._loop
         loop.deadline_ns = start_ns + round(self._options.phase * loop.period_ns)
+        loop.schedule.origin_ns = loop.deadline_ns
         loop.last_slot = round(duration_s / loop.schedule.period) if duration_s else _FOR_EVER
         loop.stopping = False
         self._thread.start()
@@ -54,6 +55,11 @@ class Ticker:
     @property
     def running(self) -> bool:
         return self._thread.is_alive()
+
+    @property
+    def ticks(self) -> int:
+        """How many have begun."""
+        return self._loop.figures.ticks
 
     def stop(self) -> None:
         """Return once no tick runs, on this thread or a device's."""

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.figures import merged
+from dhve_core.freeing import free_replaced
 from dhve_core.records import Record, Table, UInt8
 from dhve_runtime._assemble import Assembly
 from dhve_runtime._definitions import interface_class
@@ -59,7 +60,7 @@ class Simulator:
         self._clocks: dict[str, HostClock] = defaultdict(lambda: HostClock(offset_ns=_START_NS))
         self._running: dict[str, tuple[list[Node[Any]], Assembly, Process]] = {}
         self._observers: list[tuple[Assembly, Process]] = []
-        self._epochs = 0
+        self._epochs, self._freed_at = 0, 0.0
         self._warnings = WarningLog()
         try:
             for name in self._specs:
@@ -94,6 +95,9 @@ class Simulator:
                     timer.due_s += timer.period_s
                     timer.callback()
             self._board.settle()
+            if self.time - self._freed_at >= _LONGEST_STRETCH_S:
+                self._freed_at = self.time
+                free_replaced()
         self._warnings.log_new(self.nodes.values())
 
     def summary(self) -> dict[str, Any]:
