@@ -130,6 +130,19 @@ def test_a_frame_carries_the_force_for_its_own_position_while_python_holds_the_g
     assert np.mean(abs(force + 0.1 * position_mm) < 1e-12) > 0.8
 
 
+@pytest.mark.parametrize("rate_hz", [1024, 1300, 800])
+def test_the_sites_clock_keeps_real_time_at_any_rate_of_frames(hd, rate_hz):
+    hd.period_ns.value = round(1e9 / rate_hz)
+    with running(hd) as live:
+        loop, ahead = live.executor._ticker._loop, []
+        while loop.slot < 600:
+            live.executor.spin(0.005)
+            ahead.append(loop.slot * 1e-3 - (time.monotonic_ns() - loop.schedule.origin_ns) * 1e-9)
+        live.until(lambda: loop.driven)
+    # Load can only put it behind, and then not for good.
+    assert -0.002 < max(ahead[len(ahead) // 2 :]) < 0.002
+
+
 @pytest.mark.parametrize("style", ["inkwell", "encoder reset"])
 def test_no_force_until_it_is_calibrated(hd, style):
     device = hd.devices[0]

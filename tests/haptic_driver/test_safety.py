@@ -21,6 +21,7 @@ ROUNDING = 1 + 1e-9
 def hold(safety, tick, ticks, speaking, force, torque, allowed, speed, forces, torques):
     for _ in range(ticks):
         tick.time += tick.dt
+        tick.real_time = tick.time
         if speaking:
             take_command(safety, force, torque, tick.time)
         make_safe(safety, allowed, ZERO, speed, 0.0, tick)
@@ -68,7 +69,7 @@ def test_no_sequence_of_commands_gets_past_the_limits(limits, rounds, stalling):
     safety, tick = Safety(bounds=bounds), Tick(dt=DT)
     outputs = Table(Vec3, 4000), Table(Vec3, 4000)
     for each in stretches:
-        tick.stamp_ns += stalling * 20_000_000
+        tick.time += stalling * 0.02
         hold(safety, tick, *each, *outputs)
     ticks, speaking, forces, torques, allowed, speed = zip(*stretches, strict=True)
     speaking, forces, torques, allowed, speed = (
@@ -133,20 +134,13 @@ def test_starting_inside_an_object_gives_no_jolt():
 
 
 @pytest.mark.parametrize("stall_s", [0.006, 0.02, 0.047])
-@pytest.mark.parametrize("caught_up", [False, True], ids=["ticks skipped", "ticks made up"])
-def test_after_a_short_stall_a_force_rises_gently_and_falls_at_once(stall_s, caught_up):
+def test_after_a_short_stall_a_force_rises_gently_and_falls_at_once(stall_s):
     def stall():
-        if caught_up:  # Only the wall clock tells.
-            stalls.append(stall_s)
-            bench.set_clock("local", sum(stalls))
-        else:
-            bench.freeze("site")
-            bench.run(stall_s)
-            bench.freeze("site", False)
+        bench.freeze("site")
+        bench.run(stall_s)
+        bench.freeze("site", False)
 
-    stalls = []
     with Bench() as bench:
-        bench.set_clock("local")
         bench.engage((1, 0, 0))
         bench.commander.push((3, 0, 0))
         stall()
@@ -157,6 +151,41 @@ def test_after_a_short_stall_a_force_rises_gently_and_falls_at_once(stall_s, cau
         assert bench.advance(0.001)[1][0, 0] == pytest.approx(0.5)
         bench.commander.push((3, 0, 0))
         assert bench.advance(0.001)[1][0, 0] == pytest.approx(3)
+
+
+def late_loop(costs, wanted):
+    """Run ticks that take so long each, as the executor does. Return real times and forces.
+
+    A second at 0.3 N comes first. `wanted` gives the command from the loop's own time after that.
+    """
+    limits = {"max_force": 3.3, "continuous_force": 3.3, "max_force_rate": 1000, "max_speed": 1}
+    safety = Safety(bounds=Bounds(engage_force=0.5, ramp_time=0.25, **limits))
+    tick, now, given = Tick(time=-1, dt=DT), -1, []
+    for cost in [1e-4] * 1000 + costs:
+        now = max(now, tick.time)
+        if now - tick.time > 0.1:
+            tick.time = now
+        tick.real_time = now = now + cost
+        take_command(safety, Vec3(wanted(tick.time) if tick.time > 0 else 0.3, 0, 0), ZERO, now)
+        make_safe(safety, True, ZERO, 0.0, 0.0, tick)
+        given.append((now, safety.force.given.x))
+        tick.time += DT
+    return np.array(given[999:]).T
+
+
+@pytest.mark.parametrize("stall_s", [0.02, 0.045, 0.09])
+@pytest.mark.parametrize("felt_at", [0, 0.012], ids=["the hand went on", "a body arrives"])
+def test_while_late_ticks_are_made_up_the_force_rises_in_real_time(stall_s, felt_at):
+    times, forces = late_loop([stall_s] + [5e-5] * 400, lambda time: 3 if time > felt_at else 0.3)
+    assert (np.diff(forces) <= 50 * np.diff(times) * ROUNDING).all()
+    assert forces[-1] == 3
+
+
+@pytest.mark.parametrize(("cost_s", "held"), [(0.003, 2), (0.012, 2), (0.03, 0), (0.4, 0)])
+def test_a_loop_that_stays_slow_holds_no_force_older_than_50_ms(cost_s, held):
+    forces = late_loop([cost_s] * 200, lambda _time: 2)[1]
+    assert forces[-1] == pytest.approx(held)
+    assert held or not forces[2:].any()
 
 
 def test_the_force_fades_within_50_ms_of_the_last_command():

@@ -206,7 +206,14 @@ def test_a_device_drives_the_tick_and_deadlines_take_over_when_it_stops(domain):
         scheduler = threading.Thread(target=lambda: [driven.beat() for _ in range(40)])
         scheduler.start()
         scheduler.join()
-        assert len(driven.state.seen) >= 30
+        # Beats may bring a tick forward, but not make time pass faster.
+        loop = executor._ticker._loop
+        assert loop.driven
+        assert (
+            -0.5
+            < (loop.slot - 1) * 0.5 - (time.monotonic_ns() - loop.schedule.origin_ns) / 1e9
+            <= 0.5
+        )
         beaten = len(driven.state.seen)
         while len(driven.state.seen) == beaten:
             executor.spin(0.05)

@@ -28,7 +28,7 @@ typedef struct {
 Device standin_devices[DEVICES];
 double standin_history[HISTORY][2]; /* of device 0: each frame's position and force along z */
 char standin_log[4096];             /* one letter for each call that shapes the life cycle */
-volatile int standin_stalled, standin_misuse, standin_no_timer;
+volatile int standin_stalled, standin_misuse, standin_no_timer, standin_period_ns;
 
 static const char *NAMES[DEVICES] = {"Default Device", "Left", "Right"};
 static const double MAX_FORCE = 3.0;
@@ -57,6 +57,7 @@ __attribute__((constructor)) void standin_reset(void) {
     const char *calibration = getenv("STANDIN_CALIBRATION");
     memset(standin_log, 0, sizeof standin_log);
     standin_stalled = standin_misuse = standin_no_timer = error_count = 0;
+    standin_period_ns = 1000000;
     for (int i = 0; i < DEVICES; i++) {
         standin_devices[i] = (Device){.style = INKWELL | ENCODER_RESET};
         standin_devices[i].calibration = calibration ? strtol(calibration, 0, 0) : CALIBRATED;
@@ -188,7 +189,8 @@ static void *serve(void *unused) {
     pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){50});
     clock_gettime(CLOCK_MONOTONIC, &due);
     while (running) {
-        if ((due.tv_nsec += 1000000) >= 1000000000) due.tv_nsec -= 1000000000, due.tv_sec++;
+        if ((due.tv_nsec += standin_period_ns) >= 1000000000)
+            due.tv_nsec -= 1000000000, due.tv_sec++;
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
         clock_gettime(CLOCK_MONOTONIC, &now);
         if (now.tv_sec > due.tv_sec + 1) due = now;

@@ -1,4 +1,4 @@
-"""What a step is given: the only clock that it knows."""
+"""What a step is given: the only clocks that it knows."""
 
 from dhve_core.hooks import Hook
 from dhve_core.records import Record
@@ -9,6 +9,8 @@ class Tick(Record):
 
     time: float
     """Seconds since this executor started. It never runs backwards."""
+    real_time: float
+    """The same clock as this step begins. Live, it is ahead of `time` while ticks are late."""
     dt: float
     """The step's period, in seconds."""
     stamp_ns: int

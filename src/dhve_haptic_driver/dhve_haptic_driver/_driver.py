@@ -222,7 +222,7 @@ class Driver(Node[DriverParameters]):
 
     def diagnostics(self) -> dict[str, Any]:
         safety = self.state.safety
-        causes = ("magnitude", "slew", "budget", "ramp", "fade", "speed", "disengaged")
+        causes = ("magnitude", "slew", "budget", "ramp", "fade", "speed", "disengaged", "slow_loop")
         return {
             "device": self._linked.name,
             "operating_state": self.operating_state,

@@ -1,4 +1,4 @@
-"""The one stage between any command and any device."""
+"""The one stage between any command and any device. It keeps real time, as the hand does."""
 
 import math
 
@@ -52,6 +52,7 @@ class LimitCounts(Record):
     fade: int
     speed: int
     disengaged: int
+    slow_loop: int
 
 
 class Safety(Record):
@@ -62,7 +63,11 @@ class Safety(Record):
     ramp: float
     """The share of the peak force that is allowed so far."""
     commanded_at: float = -math.inf
-    last_tick: Tick
+    ran_at: float = math.nan
+    overrun: float
+    """How much longer than a period the last tick took to come."""
+    pace: float
+    """The real time that this tick stands for: a period, or less if it is made up for."""
     non_finite: int
     counts: LimitCounts
 
@@ -110,7 +115,7 @@ def _limit(safety: Safety, output: Limiter, wanted: Vec3, unit: float, dt: float
         counts.magnitude += ceiling == peak
         wanted = limit_norm(wanted, ceiling)
     if output.catching_up:
-        gentle = rise_towards(output.given, wanted, _CATCHING_UP_N_PER_S * unit * dt)
+        gentle = rise_towards(output.given, wanted, _CATCHING_UP_N_PER_S * unit * safety.pace)
         output.catching_up, wanted = norm(gentle - wanted) > 0.0, gentle
     step, longest = wanted - output.given, bounds.max_force_rate * unit * dt
     counts.slew += output.catching_up or norm(step) > longest
@@ -120,13 +125,17 @@ def _limit(safety: Safety, output: Limiter, wanted: Vec3, unit: float, dt: float
 
 
 @jit
-def _watch_for_stall(safety: Safety, tick: Tick) -> None:
-    """Ticks that are made up for keep `time` even, so the wall clock is asked too."""
-    last = safety.last_tick
-    gap_s = max(tick.time - last.time, (tick.stamp_ns - last.stamp_ns) * 1e-9)
-    if safety.engaged and gap_s > tick.dt + _STALL_S:
+def _keep_time(safety: Safety, tick: Tick) -> float:
+    """Note a stall, and return how much a loop that stays slow adds to the age of a force."""
+    gap = tick.real_time - safety.ran_at if safety.ran_at <= tick.real_time else tick.dt
+    overrun = gap - tick.dt if gap > tick.dt + _STALL_S else 0.0
+    # Until the late ticks have been made up, the bodies move faster than in real time.
+    if safety.engaged and (overrun or tick.real_time - tick.time > tick.dt + _STALL_S):
         safety.force.catching_up = safety.torque.catching_up = True
-    last.time, last.stamp_ns = tick.time, tick.stamp_ns
+    lasting = min(overrun, safety.overrun)
+    safety.ran_at, safety.overrun, safety.pace = tick.real_time, overrun, min(gap, tick.dt)
+    # The pose was read one slow tick ago, and the motors keep the force for another.
+    return 2 * lasting
 
 
 @jit
@@ -141,8 +150,9 @@ def make_safe(
 ) -> None:
     """Set `force.given` and `torque.given`. `guide` is a force of the driver's own to add."""
     bounds, counts, force, torque = safety.bounds, safety.counts, safety.force, safety.torque
-    _watch_for_stall(safety, tick)
-    age = tick.time - safety.commanded_at
+    slowness = _keep_time(safety, tick)
+    age = tick.real_time - safety.commanded_at + slowness
+    counts.slow_loop += slowness > HOLD_S or safety.overrun > FADED_S
     if age >= FADED_S:
         drop_command(safety)
     wanted = force.wanted + guide if age < FADED_S else ZERO
@@ -156,7 +166,7 @@ def make_safe(
         small = bounds.engage_force
         safety.engaged = norm(force.wanted) <= small and norm(wanted_torque) <= small * bounds.lever
     if safety.engaged:
-        safety.ramp = min(safety.ramp + tick.dt / bounds.ramp_time, 1.0)
+        safety.ramp = min(safety.ramp + safety.pace / bounds.ramp_time, 1.0)
         if age > HOLD_S:
             safety.ramp = min(safety.ramp, (FADED_S - age) / (FADED_S - HOLD_S))
         _limit(safety, force, wanted, 1.0, tick.dt)

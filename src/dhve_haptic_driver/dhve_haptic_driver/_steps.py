@@ -214,7 +214,8 @@ def _is_stale(state: DriverState, header: Header, tick: Tick) -> bool:
     if stamp_ns == 0:
         return False
     # Only while a command holds, so that a clock that steps back costs no more than that.
-    overtaken = stamp_ns < state.newest_stamp_ns and tick.time - state.safety.commanded_at < HOLD_S
+    held = tick.real_time - state.safety.commanded_at < HOLD_S
+    overtaken = held and stamp_ns < state.newest_stamp_ns
     return overtaken or 0 < state.max_command_age < (tick.stamp_ns - stamp_ns) * 1e-9
 
 
@@ -237,7 +238,9 @@ def _take(state: DriverState, message: WrenchStamped, tick: Tick) -> None:
         return
     state.newest_stamp_ns, state.command.commanded = stamp_of(message.header), True
     force = hadamard(force, state.workspace.free)
-    take_command(state.safety, force * state.force_scale, torque * state.force_scale, tick.time)
+    take_command(
+        state.safety, force * state.force_scale, torque * state.force_scale, tick.real_time
+    )
 
 
 @jit

@@ -68,6 +68,8 @@ class Schedule(Record):
     period: float
     ticks: int
     clock_gettime: int
+    origin_ns: int
+    """When `time` was 0 on that clock."""
 
 
 @jit
@@ -86,6 +88,7 @@ def run_tick(schedule: Schedule, time: float, stamp_ns: int) -> None:
             schedule.receive(wire)
         task.tick.time, task.tick.stamp_ns = time, stamp_ns
         began = monotonic_ns(timer)
+        task.tick.real_time = (began - schedule.origin_ns) * 1e-9 if timer else time
         task.step(task.tick)
         task.elapsed_ns = monotonic_ns(timer) - began
         for wire in task.inputs:

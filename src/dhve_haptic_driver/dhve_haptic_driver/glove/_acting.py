@@ -62,7 +62,7 @@ def act(state: GloveState, tick: Tick) -> None:
         for finger, actuator in enumerate(state.actuators):
             # A piston only pushes, and one senseless number discredits the other two.
             force = max(efforts[finger], 0.0) * state.force_scale if finite else math.nan
-            take_command(actuator.safety, UNIT_X * force, ZERO, tick.time)
+            take_command(actuator.safety, UNIT_X * force, ZERO, tick.real_time)
     not_finite = state.command_counts.non_finite != state.non_finite_seen
     state.non_finite_seen = state.command_counts.non_finite
     allowed, limited, hardest, steepest = state.enabled and state.sensing.live, False, 0.0, 0.0

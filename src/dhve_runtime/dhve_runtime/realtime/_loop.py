@@ -79,16 +79,22 @@ def _tick(loop: Loop, now_ns: int) -> None:
 
 @jit
 def beat(loop: Loop) -> None:
-    """Run one tick for a device's scheduler."""
+    """Run the tick for a device's scheduler.
+
+    The device says when, but the system's clock says how many: a beat that is a whole period early
+    runs none, and one that is a whole period late runs two. Jitter within that changes nothing.
+    """
     if exchange(address_of(loop), 1):
         return
     now_ns = monotonic_ns(loop.schedule.clock_gettime)
     begun = loop.figures.ticks > 0 or 0 < loop.deadline_ns <= now_ns
     if begun and not loop.stopping:
-        _skip_a_long_stall(loop, now_ns)
-        loop.driven, loop.deadline_ns = True, now_ns
+        loop.driven = True
         try:
-            _tick(loop, now_ns)
+            if loop.deadline_ns - now_ns < loop.period_ns:
+                _tick(loop, now_ns)
+            if loop.deadline_ns <= now_ns and not loop.stopping:
+                _tick(loop, monotonic_ns(loop.schedule.clock_gettime))
         except Exception:
             loop.failed = loop.stopping = True
     exchange(address_of(loop), 0)
