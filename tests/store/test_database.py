@@ -1,5 +1,6 @@
 import contextlib
 import json
+import os
 import signal
 import sqlite3
 import subprocess
@@ -162,7 +163,7 @@ def test_what_the_command_shows_loads_into_another_database(database, tmp_path):
     assert Database(tmp_path / "other").contents() == database.contents()
 
 
-def test_a_running_glove_is_calibrated_from_the_terminal_and_vented_at_the_end(database, ros):
+def test_a_running_glove_is_calibrated_from_the_terminal_and_vented_when_killed(database, ros):
     from sensor_msgs.msg import JointState
 
     raw = ros.collect("/user1/glove/raw", JointState)
@@ -178,5 +179,5 @@ def test_a_running_glove_is_calibrated_from_the_terminal_and_vented_at_the_end(d
             assert calibrate.stdout.readline() == "Calibrated a for the glove 'sim'\n"
         ros.until(lambda: "a" in database.entries()["users"])
         ros.until(lambda: pressures and pressures[-1].data[0] > 2e5)
-        run.send_signal(signal.SIGINT)
+        os.killpg(run.pid, signal.SIGKILL)
         ros.until(lambda: not any(pressures[-1].data), 30)

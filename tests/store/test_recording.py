@@ -214,3 +214,19 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, monkeypatch, 
     with pytest.raises(InputError, match=words):
         simulate_plan(plan_of("single", **{"record": "new", **given}), 0.1)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["notes.txt", "taken"]
+
+
+@pytest.mark.parametrize(
+    ("topology", "given", "topic"),
+    [
+        ("driver", {"device": "topics"}, "/user1/device/servo_cf"),
+        ("grasp", {}, "/user1/glove/pressure"),
+    ],
+)
+def test_commands_to_hardware_are_recorded_where_no_driver_listens(
+    tmp_path, topology, given, topic
+):
+    simulate_plan(plan_of(topology, record=tmp_path / "bag", **given), 0.1)
+    with AnyReader([tmp_path / "bag"]) as reader:
+        assert topic not in reader.topics
+        assert reader.topics[f"/dhve/sent{topic}"].msgcount == 100

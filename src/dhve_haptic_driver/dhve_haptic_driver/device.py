@@ -97,9 +97,18 @@ class Setup:
         """Return a table that holds, during `read`, what arrived since the last one."""
         return self._stage(0).subscribe(topic, message, depth, ros_type)
 
-    def publish(self, topic: str, message: type[_Message], ros_type: str = "") -> Table[_Message]:
-        """Return a table for one message that `write` may send, reliably as drivers expect."""
-        return self._stage(1).publish(topic, message, 1, ros_type, reliable=True)
+    def publish(
+        self,
+        topic: str,
+        message: type[_Message],
+        ros_type: str = "",
+        at_rest: _Message | None = None,
+    ) -> Table[_Message]:
+        """Return a table for one message that `write` may send, reliably as drivers expect.
+
+        A watchdog sends `at_rest` whenever `write` stops sending, even if DHVE has been killed.
+        """
+        return self._stage(1).command(topic, message, ros_type, at_rest)
 
     def _stage(self, index: int) -> Stage:
         if self.stages is None:

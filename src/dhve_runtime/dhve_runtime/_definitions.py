@@ -9,7 +9,8 @@ from rosidl_parser import definition as idl
 
 from dhve_core.errors import InputError
 from dhve_core.layouts import Slot, fields_of, slot_of
-from dhve_core.records import Record, Table
+from dhve_core.memory import address_of, items_address
+from dhve_core.records import Record, Table, UInt8
 from dhve_runtime import _codec
 from dhve_runtime._codec import Codec, Operation
 
@@ -82,3 +83,11 @@ def derive_codec(message: type[Record], ros_type: str) -> Codec:
     """Match the record to the definition by field name, or raise `TypeError`."""
     operations = _message(ros_type, slot_of(message), 0)
     return Codec(operations=Table.of(Operation, operations), most_bytes=4 + _most_bytes(operations))
+
+
+def serialized(message: Record, ros_type: str) -> bytes:
+    """Return a record as the bytes of a ROS message."""
+    codec = derive_codec(type(message), ros_type)
+    buffer: Table[int] = Table(UInt8, codec.most_bytes)
+    buffer.resize(_codec.encode(codec, address_of(message), items_address(buffer)))
+    return buffer.array.tobytes()

@@ -38,6 +38,8 @@ class Wire(Record):
     """The transport's own handle for the port."""
     mirror: int
     """For a port on the link between hosts, the handle of its copy for local observers."""
+    heartbeat: int
+    """For a port that a watchdog guards, where the count of its messages is shared."""
 
 
 class Carry(Hook):

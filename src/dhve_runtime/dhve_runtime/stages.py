@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from dhve_core.records import Record, Table
@@ -46,6 +46,8 @@ class Port:
     spare: Record
     exclusive: bool
     reliable: bool = False
+    to_hardware: bool = False
+    at_rest: Record | None = None
     counts: PortCounts = field(default_factory=PortCounts)
 
 
@@ -98,6 +100,22 @@ class Stage:
         Only a `reliable` port is heard by subscribers that ask for reliability, as most do.
         """
         return self._add(self.outputs, topic, message, depth, ros_type, False, reliable)
+
+    def command(
+        self,
+        topic: str,
+        message: type[_Message],
+        ros_type: str = "",
+        at_rest: _Message | None = None,
+    ) -> Table[_Message]:
+        """Return a table for one message to hardware outside DHVE, sent reliably.
+
+        A bag holds it under another name. Whenever the messages stop, even because this process
+        is killed or suspended, `at_rest` is sent in their place.
+        """
+        table = self.publish(topic, message, 1, ros_type, reliable=True)
+        self.outputs[-1] = replace(self.outputs[-1], to_hardware=True, at_rest=at_rest)
+        return table
 
     def run(self, step: Callable[..., None], state: Any) -> None:
         """Compile `step(state, tick)` as this stage's work."""

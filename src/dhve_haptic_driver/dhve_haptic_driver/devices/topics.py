@@ -1,7 +1,6 @@
 """`topics`: any pose-in, wrench-out pair of topics, such as another driver's."""
 
 import math
-import time
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
@@ -11,14 +10,12 @@ from dhve_core.messages.standard import Joy, PoseStamped, WrenchStamped
 from dhve_core.paths import Spec
 from dhve_core.rotations import Pose, Quat, inverse, normalised, rotate
 from dhve_core.vectors import Vec3
-from dhve_haptic_driver import _ros, channels
+from dhve_haptic_driver import channels
 from dhve_haptic_driver.channels import Read, Write
 from dhve_haptic_driver.device import Capabilities, Device, Limits, Setup
 from dhve_haptic_driver.devices import _adapters
 from dhve_haptic_driver.devices._adapters import GiveWrench, TakeButtons, TakePose
 from dhve_haptic_driver.devices._pair import Pair, read_pair, write_pair
-
-_DELIVERY_S = 0.05
 
 
 class TopicOptions(Spec):
@@ -110,18 +107,11 @@ class TopicPair(Device):
     def _add_motors(self, setup: Setup) -> int:
         topic = self._options.wrench_topic
         ros_type, record, kernel = _adapter(_adapters.WRENCHES, self._options.wrench_type)
-        self.state.give_wrench = GiveWrench(kernel, setup.publish(topic, record, ros_type))
+        no_force = _adapters.Numbers(data=[0.0] * 3) if record is _adapters.Numbers else record()
+        outbox = setup.publish(topic, record, ros_type, at_rest=no_force)
+        self.state.give_wrench = GiveWrench(kernel, outbox)
         self.write = Write(write_pair, self.state)
-        zeros = {"data": [0.0] * 3} if ros_type == _adapters.NUMBERS else {}
-        self._no_force = _ros.message(ros_type, **zeros)
-        self._announce = setup.node.announcer(topic, ros_type)
         return channels.FORCE | (channels.TORQUE if "Wrench" in ros_type else 0)
-
-    def close(self) -> None:
-        # The tick has ended, and some drivers hold the last force for ever.
-        if self.write:
-            self._announce(self._no_force)
-            time.sleep(_DELIVERY_S if self._place.live else 0)
 
     def problem(self) -> str:
         unheard = self.state.heard_at == -math.inf

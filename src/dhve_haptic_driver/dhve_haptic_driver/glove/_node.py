@@ -3,7 +3,6 @@
 import functools
 import json
 import math
-import time
 from typing import Any
 
 from dhve_core.errors import InputError, unknown_name
@@ -25,7 +24,6 @@ _BUDGET_TIME_S = 30.0
 _SUPERVISION_S = 0.1
 _PATIENCE_TICKS = 1000
 _UNSAVED_POLLS = 30
-_DELIVERY_S = 0.05
 _LEAST_SCALE = 1e-6
 
 
@@ -42,7 +40,9 @@ class Glove(Node[GloveParameters]):
             commands=commands,
             command_counts=stage.counts(commands),
             forces_out=stage.publish("glove/measured_jf", JointState),
-            pressures_out=stage.publish("glove/pressure", Numbers, 1, NUMBERS, reliable=True),
+            pressures_out=stage.command(
+                "glove/pressure", Numbers, NUMBERS, Numbers(data=[0.0] * 3)
+            ),
             forces=JointState(name=FINGERS, effort=[0.0] * len(FINGERS)),
             actuators=Table.of(Actuator, (Actuator(safety=Safety()) for _ in FINGERS)),
             enabled=self.parameters.start_enabled,
@@ -54,7 +54,6 @@ class Glove(Node[GloveParameters]):
         self.tune()
         stage.run(act, self.state)
         self._announce = self.announcer("operating_state", _ros.STRING, latched=True)
-        self._vent = self.announcer("glove/pressure", NUMBERS)
         self.listen("state_command", _ros.STRING, self._hear_command)
         for command in COMMANDS:
             self.serve(command, "std_srvs/srv/Trigger", functools.partial(self._answer, command))
@@ -84,12 +83,6 @@ class Glove(Node[GloveParameters]):
             "max_stiffness_n_per_m": given.max_stiffness / scale,
         }
         self.offer("device_info", json.dumps(info).encode())
-
-    def close(self) -> None:
-        """Vent the pistons: a regulator holds its last pressure for ever."""
-        self.state.enabled = False
-        self._vent(_ros.message(NUMBERS, data=[0.0] * len(FINGERS)))
-        time.sleep(_DELIVERY_S if self.place.live else 0)
 
     def _take_database(self, document: bytes) -> None:
         self._wearing.take_database(document)

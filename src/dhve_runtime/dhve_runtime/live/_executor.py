@@ -26,6 +26,7 @@ from dhve_runtime.live._names import sole_node
 from dhve_runtime.live._parameters import declare_parameters, forward_changes
 from dhve_runtime.live._side import RosSide
 from dhve_runtime.live._transport import Transport
+from dhve_runtime.live._watchdog import Watchdog
 from dhve_runtime.node import Node, Place
 from dhve_runtime.realtime._ticker import Ticker
 
@@ -111,6 +112,8 @@ class Executor:
         self._transport = Transport()
         assembly = Assembly(self.nodes, process.rate_hz, *self._transport.carriers)
         self._connect(assembly)
+        self._watchdog = Watchdog(self._transport.guarded, options.priority)
+        self._cleanup.callback(self._watchdog.close)
         self._ticker = Ticker(assembly.schedule, options)
         self._diagnostics = self._own.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._own.create_timer(_DIAGNOSTICS_PERIOD_S, self._publish_diagnostics)
@@ -187,9 +190,11 @@ class Executor:
 
     def open(self) -> None:
         """Let the nodes take hold of devices, files and ports."""
+        self._watchdog.wait_until_ready()
         for node in self.nodes:
             self._cleanup.callback(node.close)
             node.start()
+        self._cleanup.callback(self._watchdog.send_rest)
         self._cleanup.callback(self._ticker.stop)
 
     def start(self, start_ns: int = 0, duration_s: float | None = None) -> None:
@@ -215,6 +220,7 @@ class Executor:
             # With a timeout that changes, rclpy starts afresh each time, and timers starve topics.
             self._spinner.spin_once(timeout_sec=min(seconds, _LONGEST_WAIT_S))
         self._ticker.raise_failure()
+        self._watchdog.raise_failure()
 
     def summary(self) -> dict[str, Any]:
         """Return the nodes' and the loop's figures so far. It can be read after closing too."""

@@ -10,10 +10,11 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 
 from dhve_core.memory import address_of, function_address, items_address, record_at
 from dhve_core.records import Table, UInt8
-from dhve_runtime._definitions import interface_class
+from dhve_runtime._definitions import interface_class, serialized
 from dhve_runtime._ports import accept_bytes, admits
 from dhve_runtime._schedule import Carry, TableHeader, Wire
 from dhve_runtime.live._qos import stream_qos
+from dhve_runtime.live._watchdog import Guarded
 from dhve_runtime.realtime._rcl import EXTRA_TAKES, Rcl, prepare, publish_all, take_all
 from dhve_runtime.stages import Port
 
@@ -65,6 +66,7 @@ class Transport:
         self._endpoints: dict[int, Any] = {}
         self._never_spun = _NeverSpun()
         self.subscriptions: list[Any] = []
+        self.guarded: list[Guarded] = []
         try:
             _bind(self._rcl)
         except (AttributeError, OSError) as error:
@@ -91,7 +93,12 @@ class Transport:
         self._attach(wire, subscription)
 
     def advertise(self, ros_node: Any, port: Port, wire: Wire) -> None:
-        self._attach(wire, _publisher(ros_node, port, reliable=port.reliable))
+        publisher = _publisher(ros_node, port, reliable=port.reliable)
+        self._attach(wire, publisher)
+        if port.at_rest:
+            self.guarded.append(
+                Guarded(publisher, port.ros_type, serialized(port.at_rest, port.ros_type), wire)
+            )
         if not wire.serialized and wire.codec.most_bytes > self._rcl.encoded.capacity:
             self._rcl.encoded = Table(UInt8, wire.codec.most_bytes)
 

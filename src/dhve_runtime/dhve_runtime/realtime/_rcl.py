@@ -1,7 +1,7 @@
 """Publish and take serialised messages by calling `rcl` from the tick."""
 
 from dhve_core.jit import jit
-from dhve_core.memory import address_of, call_c, items_address, record_at
+from dhve_core.memory import address_of, call_c, items_address, poke, record_at
 from dhve_core.records import Record, Table, UInt8, local
 from dhve_runtime._codec import encode
 from dhve_runtime._ports import accept_bytes, admits
@@ -87,6 +87,8 @@ def prepare(rcl: Rcl, wire: Wire, index: int) -> None:
         outgoing.length = encode(wire.codec, message, outgoing.buffer)
     outgoing.capacity = outgoing.length
     wire.counts.messages += 1
+    if wire.heartbeat:
+        poke(wire.heartbeat, 8, wire.counts.messages)
 
 
 @jit

@@ -184,6 +184,9 @@ class Simulator:
     def _end(self, name: str) -> None:
         self._board.sides.pop(name, None)
         for node in reversed(self._running.pop(name, [[]])[0]):
+            # Here the live executor's watchdog is only a last message to whoever listens.
+            for port in (port for stage in node.stages for port in stage.outputs if port.at_rest):
+                self._board.post(port.topic, port.at_rest)
             del self.nodes[node.place.full_name]
             node.close()
 

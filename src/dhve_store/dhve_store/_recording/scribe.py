@@ -38,7 +38,7 @@ from dhve_store._recording.ring import (
 )
 from dhve_store.bags._blocks import Topic
 from dhve_store.bags._framing import HEAD_BYTES
-from dhve_store.bags.notes import VARIABLES
+from dhve_store.bags.notes import SENT, VARIABLES
 from dhve_store.variables import STEP_TIME, find_variable
 
 _NOTE_PERIOD_S = 0.25
@@ -108,7 +108,9 @@ class Scribe(Node[ScribeParameters]):
         return len(self._topics) - 1
 
     def _copy_of(self, port: Port) -> Copy:
-        topic = Topic(port.topic, port.ros_type, port.reliable, depth=port.table.capacity)
+        # Under its own name, playing the bag would drive motors past the safety stage.
+        name = SENT + port.topic if port.to_hardware else port.topic
+        topic = Topic(name, port.ros_type, port.reliable, depth=port.table.capacity)
         copy = Copy(channel=self._channel(topic), table=address_of(port.table))
         copy.item_bytes = copy.most_bytes = port.table.array.itemsize
         copy.serialized = getattr(port.message, "ROS_TYPE", "") == SERIALIZED

@@ -15,6 +15,8 @@ SUMMARY = Topic("/dhve/recording/summary", STRING, reliable=True, latched=True, 
 """JSON: each process's part of the run's summary, and the recorder's count of what is missing."""
 VARIABLES = "/dhve/variables"
 """Tagged variables are under this, by node and name."""
+SENT = "/dhve/sent"
+"""What was sent to hardware outside DHVE is under this, where no driver listens."""
 SCENE = "/dhve/scene"
 
 _LITTLE_ENDIAN_CDR = b"\0\1\0\0"
