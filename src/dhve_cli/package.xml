@@ -15,7 +15,6 @@
   <exec_depend>dhve_store</exec_depend>
   <exec_depend>dhve_viz</exec_depend>
   <exec_depend>python3-rich</exec_depend>
-  <exec_depend>python3-typer</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <export>

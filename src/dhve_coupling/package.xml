@@ -12,7 +12,6 @@
   <exec_depend>dhve_physics</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

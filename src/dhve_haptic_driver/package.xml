@@ -9,10 +9,7 @@
   <exec_depend>dhve_core</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 

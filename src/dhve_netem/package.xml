@@ -10,7 +10,6 @@
   <exec_depend>dhve_msgs</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <export>

@@ -9,12 +9,9 @@
   <exec_depend>dhve_core</exec_depend>
   <exec_depend>dhve_msgs</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
-  <exec_depend>python3-collada</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf_transformations</exec_depend>

@@ -13,7 +13,6 @@
   <exec_depend>dhve_physics</exec_depend>
   <exec_depend>dhve_runtime</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 

@@ -10,23 +10,24 @@ from packaging.requirements import Requirement
 
 from dhve_build import layout
 
-# Import name -> its name for pip, and its rosdep key. Without a key, Ubuntu has no such package.
+# Import name -> its name for pip, and its rosdep key. Without a key, Ubuntu 24.04 lacks the
+# library or has an older one than requirements/python.txt asks for.
 LIBRARIES = {
     "PIL": ("pillow", "python3-pil"),
     "chardet": ("chardet", None),  # Ubuntu's is too old to take a list of encodings.
-    "collada": ("pycollada", "python3-collada"),
+    "collada": ("pycollada", None),
     "ftfy": ("ftfy", None),
     "matplotlib": ("matplotlib", "python3-matplotlib"),
     "mcap": ("mcap", None),
-    "numba": ("numba", "python3-numba"),
+    "numba": ("numba", None),
     "numpy": ("numpy", "python3-numpy"),
-    "pydantic": ("pydantic", "python3-pydantic"),
+    "pydantic": ("pydantic", None),
     "rich": ("rich", "python3-rich"),
     "rosbags": ("rosbags", None),
     "scipy": ("scipy", "python3-scipy"),
-    "transforms3d": ("transforms3d", "python3-transforms3d"),
+    "transforms3d": ("transforms3d", None),
     "trimesh": ("trimesh", None),
-    "typer": ("typer", "python3-typer"),
+    "typer": ("typer", None),
     "viser": ("viser", None),
     "yaml": ("pyyaml", "python3-yaml"),
     "zstandard": ("zstandard", None),

@@ -33,10 +33,12 @@ def set_up(test_tools: bool) -> None:
     # The libraries download while the messages compile.
     with ThreadPoolExecutor() as pool:
         messages = pool.submit(_build_messages, ros)
+        foreign = pool.submit(_build_foreign_messages, ros)
         _install("python", "Installing the Python libraries", layout.requirements("python"))
         if test_tools:
             _install("test", "Installing the test tools", layout.requirements("test"))
         messages.result()
+        foreign.result()
     _run(PYTHON, "-m", "dhve_build.develop", VENV)
     _compile_bytecode(*(package / package.name for package in layout.python_packages()))
 
@@ -108,6 +110,12 @@ def _build_messages(ros: list[str]) -> None:
     files = [*layout.MESSAGES.rglob("*"), *Path(__file__).parent.glob("messages.*")]
     sources = [f"{path}\n{path.read_bytes()!r}" for path in sorted(files) if path.is_file()]
     _when_changed("messages", "Generating and compiling the messages", ros + sources, build)
+
+
+def _build_foreign_messages(ros: list[str]) -> None:
+    inputs = [*ros, Path(__file__).with_name("foreign.py").read_text(encoding="utf-8")]
+    title = "Generating and compiling other drivers' messages"
+    _when_changed("foreign", title, inputs, lambda: _run(PYTHON, "-m", "dhve_build.foreign", VENV))
 
 
 def _compile_bytecode(*folders: Path) -> None:

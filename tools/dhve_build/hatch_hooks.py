@@ -11,7 +11,7 @@ from hatchling.metadata.plugin.interface import MetadataHookInterface
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # hatchling loads this file by its path
 
-from dhve_build import layout, messages
+from dhve_build import foreign, layout, messages
 
 
 class Metadata(MetadataHookInterface):
@@ -29,6 +29,7 @@ class Wheel(BuildHookInterface):  # type: ignore[type-arg]
         prefix, site = Path(self._stage.name, "prefix"), Path(self._stage.name, "site")
 
         messages.build(layout.MESSAGES, Path(self._stage.name, "build"), prefix)
+        foreign.build(prefix)
         layout.site_packages(prefix).rename(site)
         for metadata in site.glob("*.egg-info"):
             shutil.rmtree(metadata)
