@@ -11,6 +11,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from dhve_core.errors import InputError
+from dhve_haptic_driver import health
 from dhve_haptic_driver.devices._libhd import ERRORS
 from dhve_runtime.graph import ProcessSpec
 from dhve_runtime.live import Executor
@@ -181,6 +182,42 @@ def test_a_fault_cuts_the_force_and_the_device_comes_back(hd, fault, report):
         assert fault == "heat" or live.device.opened > 1
 
 
+def test_the_error_that_an_automatic_calibration_leaves_is_no_fault(hd):
+    device = hd.devices[0]
+    device.style = 2
+    with running(hd) as live:
+        live.reaches("ENABLED")
+        device.calibration = NEEDS_UPDATE
+        live.until(lambda: device.calibration != NEEDS_UPDATE)
+        frames = device.frames
+        live.until(lambda: device.frames > frames + 2)
+        assert (live.driver.device.state.error, device.opened) == (0, 1)
+
+
+def test_a_firewire_model_is_left_unpowered_but_never_disabled(hd):
+    hd.model.value = b"PHANTOM Omni"
+    with running(hd) as live:
+        live.pushes((1, 0, 0), (0, 0, -1))
+        live.driver.change_parameters({"device": "none"})
+        live.until(lambda: not live.device.powered)
+        hd.model.value = b"Touch"  # so that it is closed in the end
+        live.driver.change_parameters({"device": "openhaptics"})
+        live.pushes((1, 0, 0), (0, 0, -1))
+    assert hd.log.value == b"IASTUASTUD"
+
+
+def test_the_doctor_looks_where_the_touch_driver_does(tmp_path, monkeypatch):
+    monkeypatch.delenv("GTDD_HOME", raising=False)
+    unset = health.check_configuration(opens=False)
+    assert (unset.verdict, health.check_configuration(opens=True).verdict) == ("problem", "note")
+    assert "export GTDD_HOME" in unset.mend
+    monkeypatch.setenv("GTDD_HOME", str(tmp_path))
+    assert "Touch_Setup" in health.check_configuration(opens=False).mend
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config" / "Default Device.config").touch()
+    assert health.check_configuration(opens=False).verdict == "ok"
+
+
 def test_the_force_ends_when_the_tick_does(hd):
     with running(hd) as live:
         live.pushes((1, 0, 0), (0, 0, -1))
@@ -236,6 +273,7 @@ def test_the_doctor_finds_the_device_and_gives_a_gentle_force(with_library):
     done = cli.dhve("doctor", "--first-force", "--json", "-", env=with_library, input="\n")
     checks = {check["name"]: check for check in json.loads(done.stdout)["checks"]}
     assert [checks[name]["verdict"] for name in ("library", "calibration", "DDS")] == ["ok"] * 3
+    assert "GTDD_HOME" in checks["configuration"]["finding"]
     assert "0.40 N" in checks["first force"]["finding"]
 
 

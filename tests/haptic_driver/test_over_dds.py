@@ -12,6 +12,7 @@ from rclpy.qos import QoSProfile
 from std_msgs.msg import Float64MultiArray, Int32, String
 from std_srvs.srv import Trigger
 
+from dhve_core.errors import InputError
 from dhve_haptic_driver._driver import COMMANDS
 from dhve_runtime._definitions import interface_class
 from dhve_runtime.graph import ProcessSpec
@@ -108,3 +109,12 @@ def test_another_driver_plugs_in_and_is_left_at_zero_force(ros, pose, kind, forc
 
         ros.until(felt)
     ros.until(lambda: force_of(forces[-1]) == 0)
+
+
+def test_two_users_cannot_command_one_device(domain):
+    both = site(site(user="/user2", device="geomagic_touch"), device="geomagic_touch")
+    with Executor(ProcessSpec("site", both, realtime=False)) as executor:
+        executor.nodes[0].start()
+        with pytest.raises(InputError, match="already sends forces on /phantom/force_feedback"):
+            executor.nodes[2].start()
+        executor.nodes[0].close()

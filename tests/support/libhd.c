@@ -30,7 +30,9 @@ double standin_history[HISTORY][2]; /* of device 0: each frame's position and fo
 char standin_log[4096];             /* one letter for each call that shapes the life cycle */
 volatile int standin_stalled, standin_misuse, standin_no_timer, standin_period_ns;
 
-static const char *NAMES[DEVICES] = {"Default Device", "Left", "Right"};
+char standin_model[32];
+
+static const char *NAMES[DEVICES] = {"Default PHANToM", "Left", "Right"};
 static const double MAX_FORCE = 3.0;
 static double asked[DEVICES][3];
 static ErrorInfo errors[STACK];
@@ -58,6 +60,7 @@ __attribute__((constructor)) void standin_reset(void) {
     memset(standin_log, 0, sizeof standin_log);
     standin_stalled = standin_misuse = standin_no_timer = error_count = 0;
     standin_period_ns = 1000000;
+    strcpy(standin_model, "Touch stand-in");
     for (int i = 0; i < DEVICES; i++) {
         standin_devices[i] = (Device){.style = INKWELL | ENCODER_RESET};
         standin_devices[i].calibration = calibration ? strtol(calibration, 0, 0) : CALIBRATED;
@@ -155,7 +158,7 @@ void hdGetIntegerv(unsigned name, int *out) {
     else fail(INVALID_ENUM);
 }
 
-const char *hdGetString(unsigned name) { return name == 0x2501 ? "Stand-in" : "none"; }
+const char *hdGetString(unsigned name) { return name == 0x2501 ? standin_model : "none"; }
 
 void hdSetDoublev(unsigned name, const double *in) {
     if (name != 0x2700) fail(INVALID_ENUM);
@@ -169,6 +172,9 @@ void hdUpdateCalibration(unsigned style) {
     Device *d = device();
     if (!(style & d->style)) fail(INVALID_ENUM);
     else if (style == ENCODER_RESET || d->calibration == NEEDS_UPDATE) d->calibration = CALIBRATED;
+    /* As a Touch X is reported to, although the update worked. */
+    if (style == AUTO && error_count < STACK)
+        errors[error_count++] = (ErrorInfo){INVALID_OPERATION, 0, current};
 }
 
 unsigned long hdScheduleAsynchronous(unsigned (*function)(void *), void *data, unsigned short rank) {

@@ -35,6 +35,7 @@ class StandIn:
         self.stalled = ctypes.c_int.in_dll(self.library, "standin_stalled")
         self.no_timer = ctypes.c_int.in_dll(self.library, "standin_no_timer")
         self.period_ns = ctypes.c_int.in_dll(self.library, "standin_period_ns")
+        self.model = (ctypes.c_char * 32).in_dll(self.library, "standin_model")
         self.misuse = ctypes.c_int.in_dll(self.library, "standin_misuse")
         self.log = (ctypes.c_char * 4096).in_dll(self.library, "standin_log")
         history = (ctypes.c_double * 2**17).in_dll(self.library, "standin_history")

@@ -145,14 +145,15 @@ def local_checks(device_name: str = "", ready: Callable[[], bool] | None = None)
 
     A missing library is a problem only if a device is named, plugged in or to be tried.
     """
-    files, name = health.device_files(), device_name or "Default Device"
+    files = health.device_files()
     library = health.check_library(needed=bool(device_name or files or ready))
     dds = check_dds()
     checks = [library, health.check_permissions(files), check_priority(), dds]
     if library.verdict == dds.verdict == "ok":
-        checks += check_device(name)
+        device = check_device(device_name)
+        checks += [health.check_configuration(opens=device[0].verdict == "ok"), *device]
     if ready and all(check.verdict != "problem" for check in checks) and ready():
-        checks.append(check_first_force(name))
+        checks.append(check_first_force(device_name))
     elif ready:
         checks.append(Check("first force", "note", "not tried", "mend any problem, and confirm"))
     return checks

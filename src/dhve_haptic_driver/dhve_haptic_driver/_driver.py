@@ -37,6 +37,7 @@ _NOT_READY = {
 }
 _SUPERVISION_S = 0.1
 _REFUSAL_WARNING_POLLS = 20
+_PATIENCE_POLLS = 15
 _COMMAND_DEPTH = 4
 
 
@@ -71,6 +72,7 @@ class Driver(Node[DriverParameters]):
         self._started, self._stopped = False, False
         self._beat: Beat | None = None
         self._announced = ""
+        self._absent_polls = self._slow_polls = self._slow_ticks = 0
         self._refused: dict[str, tuple[int, int]] = {}
         self._rack = Rack(self, (sensing, acting))
         self.device = self._rack.device(parameters.device)
@@ -121,6 +123,8 @@ class Driver(Node[DriverParameters]):
                 self.state.link.write(Tick(dt=1 / self.place.rate_hz), resting)
         finally:
             self._rack.close()
+        if self.device.expected and self.state.figures.ticks and not self.state.located:
+            self.log.warning("%s gave no usable pose in the whole run", self._linked.name)
 
     def _link(self) -> None:
         self._linked = self.device.capabilities
@@ -194,6 +198,12 @@ class Driver(Node[DriverParameters]):
         if self.state.link is self.state.next_link:
             self._rack.close(but=self.device)
         self._announce_state()
+        absent = self.device.expected and self.state.status == channels.ABSENT
+        self._absent_polls = self._absent_polls + 1 if absent else 0
+        slow_ticks, self._slow_ticks = self._slow_ticks, self.state.safety.counts.slow_loop
+        self._slow_polls = (
+            _REFUSAL_WARNING_POLLS if self._slow_ticks > slow_ticks else self._slow_polls - 1
+        )
         for reason, count in self._refusals().items():
             seen, polls = self._refused.get(reason, (0, 0))
             self._refused[reason] = count, _REFUSAL_WARNING_POLLS if count > seen else polls - 1
@@ -251,6 +261,13 @@ class Driver(Node[DriverParameters]):
             found.append(problem)
         elif self.state.status == channels.FAULT:
             found.append(f"{self._linked.name} gives no usable reading, so the force is off")
+        elif self._absent_polls >= _PATIENCE_POLLS:
+            found.append(
+                f"no usable pose comes from {self._linked.name}; check that the device and its "
+                "driver run, in this ROS domain"
+            )
+        if self._slow_polls > 0:
+            found.append("this site's ticks take too long to render force; simplify the scene")
         waiting = self.state.link.outputs and not safety.engaged and norm(safety.force.wanted) > 0
         if waiting and self.operating_state == "ENABLED":
             found.append(

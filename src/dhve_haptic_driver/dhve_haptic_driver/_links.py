@@ -32,6 +32,8 @@ def _read_nothing(_state: Record, _tick: Tick, reading: Reading) -> None:
 class NoDevice(Device):
     """What the driver holds while detached."""
 
+    expected = False
+
     def build(self, setup: Setup) -> None:
         self.capabilities = Capabilities("none", inputs=0)
         self.read = Read(_read_nothing)

@@ -152,7 +152,7 @@ def make_safe(
     bounds, counts, force, torque = safety.bounds, safety.counts, safety.force, safety.torque
     slowness = _keep_time(safety, tick)
     age = tick.real_time - safety.commanded_at + slowness
-    counts.slow_loop += slowness > HOLD_S or safety.overrun > FADED_S
+    counts.slow_loop += slowness > HOLD_S
     if age >= FADED_S:
         drop_command(safety)
     wanted = force.wanted + guide if age < FADED_S else ZERO

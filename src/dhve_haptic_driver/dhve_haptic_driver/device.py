@@ -126,6 +126,8 @@ class Device:
     """It may be replaced in `open` or `poll`, once the hardware has said more."""
     read: Read
     write: Write | None = None
+    expected: bool = True
+    """Whether it is worth a warning when no pose comes."""
 
     def __init__(self, setup: Setup) -> None:
         self.build(setup)

@@ -52,6 +52,22 @@ def check_library(needed: bool) -> Check:
     return Check("library", "ok", f"{_libhd.LIBRARY} and pyopenhaptics load")
 
 
+def check_configuration(opens: bool) -> Check:
+    """Look where the Touch driver does. It is a problem only if no device `opens`."""
+    from dhve_haptic_driver.devices._libhd import SET_UP_TOOL
+
+    home = os.environ.get("GTDD_HOME")
+    if not home:
+        finding = "GTDD_HOME is not set, and the Touch driver finds its configuration through it"
+        mend = f"export GTDD_HOME=/usr/share/3DSystems, or where it is, then run {SET_UP_TOOL}"
+    elif not any(Path(home, "config").glob("*")):
+        finding = f"GTDD_HOME is {home}, and {Path(home, 'config')} holds no configuration"
+        mend = f"make that folder, with permission to write, then run {SET_UP_TOOL}"
+    else:
+        return Check("configuration", "ok", f"GTDD_HOME is {home}")
+    return Check("configuration", "note" if opens else "problem", finding, mend)
+
+
 def check_permissions(files: list[Path]) -> Check:
     """Say whether this user may read and write the devices' files."""
     if not files:

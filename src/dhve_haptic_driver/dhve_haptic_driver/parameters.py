@@ -25,7 +25,7 @@ class DriverParameters(EngagingParameters):
     """See docs/devices.md."""
 
     device: str = parameter("sim", "A dhve.devices plug-in, or none to detach", tunable=True)
-    device_name: str = parameter("Default Device", "The name of an OpenHaptics device")
+    device_name: str = parameter("", "The name of an OpenHaptics device; the default one if empty")
     device_options: str = parameter("", "A YAML mapping of the device's options")
     standby: str = parameter("", "Devices with topics that may be attached later, with commas")
     device_pose: list[float] = parameter(

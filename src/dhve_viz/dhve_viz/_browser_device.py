@@ -7,3 +7,5 @@ POSE_TOPIC, BUTTONS_TOPIC = "device/measured_cp", "device/buttons"
 
 class Browser(Pointer):
     """It feels nothing, and rests at its seat until a tab takes it."""
+
+    expected = False

@@ -26,6 +26,8 @@ class TakePose(Hook):
 
 
 class TakeButtons(Hook):
+    """Copy the newest buttons, if they came."""
+
     def __call__(self, reading: Reading) -> None:
         self.call(reading)
 
@@ -48,6 +50,10 @@ class _Triple(Record):
 
 class _Bits(Record):
     data: Int32
+
+
+class _Flag(Record):
+    data: bool
 
 
 class _OmniButtons(Record):
@@ -115,6 +121,13 @@ def _take_bits(inbox: Table[_Bits], reading: Reading) -> None:
 
 
 @jit
+def _take_flag(inbox: Table[_Flag], reading: Reading) -> None:
+    for message in inbox:
+        reading.buttons.resize(1)
+        reading.buttons[0] = message.data
+
+
+@jit
 def _take_omni_buttons(inbox: Table[_OmniButtons], reading: Reading) -> None:
     buttons = reading.buttons
     for message in inbox:
@@ -164,6 +177,7 @@ POSES: Adapters = {
 }
 BUTTONS: Adapters = {
     Joy.ROS_TYPE: (Joy, take_joy_buttons),
+    "std_msgs/msg/Bool": (_Flag, _take_flag),
     "std_msgs/msg/Int32": (_Bits, _take_bits),
     "example_interfaces/msg/Int32": (_Bits, _take_bits),
     "omni_msgs/msg/OmniButtonEvent": (_OmniButtons, _take_omni_buttons),

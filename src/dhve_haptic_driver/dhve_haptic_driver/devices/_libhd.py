@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import functools
 import os
-import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +17,7 @@ from dhve_core.vectors import ZERO
 from dhve_haptic_driver.devices._servo import Calls, Channel, Servo, serve_frame
 
 LIBRARY = "libHD.so"
+SET_UP_TOOL = "Touch_Setup (PHANToMConfiguration for a FireWire Omni)"
 _INVALID_HANDLE, _FORCE_OUTPUT, _TOP_PRIORITY = 0xFFFFFFFF, 0x4000, 0xFFFF
 _LAST_FRAMES, _LAST_FRAMES_WAIT_S = 3, 0.1
 
@@ -26,7 +26,7 @@ _GENTLER = "lower max_force or the scene's stiffness"
 _CABLES = "check its cables and power"
 ERRORS = {
     0x0100: ("HD_INVALID_ENUM", _BUG),
-    0x0101: ("HD_INVALID_VALUE", "check device_name against the vendor's set-up tool"),
+    0x0101: ("HD_INVALID_VALUE", f"check device_name against {SET_UP_TOOL}"),
     0x0102: ("HD_INVALID_OPERATION", _BUG),
     0x0103: ("HD_INVALID_INPUT_TYPE", _BUG),
     0x0104: ("HD_BAD_HANDLE", _CABLES),
@@ -38,7 +38,10 @@ ERRORS = {
     0x0300: ("HD_DEVICE_FAULT", "check device_name, and its cables and power"),
     0x0301: ("HD_DEVICE_ALREADY_INITIATED", "give each driver a device_name of its own"),
     0x0302: ("HD_COMM_ERROR", _CABLES),
-    0x0303: ("HD_COMM_CONFIG_ERROR", "check device_name, and set the device up with its tool"),
+    0x0303: (
+        "HD_COMM_CONFIG_ERROR",
+        f"check device_name, and set the device up with {SET_UP_TOOL}",
+    ),
     0x0304: ("HD_TIMER_ERROR", "close what else uses the device or keeps the machine busy"),
     0x0400: ("HD_ILLEGAL_BEGIN", _BUG),
     0x0401: ("HD_ILLEGAL_END", _BUG),
@@ -56,6 +59,7 @@ class _ErrorInfo(ctypes.Structure):
 
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "hdGetError": (_ErrorInfo,),
+    "hdInitDevice": (ctypes.c_uint, ctypes.c_char_p),
     "hdMakeCurrentDevice": (None, ctypes.c_uint),
     "hdDisable": (None, ctypes.c_uint),
     "hdGetDoublev": (None, ctypes.c_uint, ctypes.c_void_p),
@@ -68,6 +72,10 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 def explain(code: int) -> str:
     name, mend = ERRORS.get(code, (f"error {code:#06x}", _CABLES))
     return f"{name}; {mend}"
+
+
+def called(name: str) -> str:
+    return f"device '{name}'" if name else "default device"
 
 
 def _callback(servo: int) -> int:
@@ -100,6 +108,7 @@ class Scheduler:
         self.hd = pyOpenHaptics.hd
         self.servo = Servo(calls=calls)
         self._channels: list[Channel] = []
+        self._parked: dict[str, int] = {}
         self._scheduled: int | None = None
         self._entry = _compiled_callback()
 
@@ -132,25 +141,32 @@ class Scheduler:
     def connect(self, channel: Channel, name: str) -> None:
         """Open a device and make it the current one, while paused."""
         self.first_error()
-        # The binding prints, and returns HD_INVALID_HANDLE as if it were a device.
-        with contextlib.redirect_stdout(sys.stderr):
-            handle = self.hd.init_device(name)
-        if (code := self.first_error()) or handle in (None, _INVALID_HANDLE):
+        # The binding cannot ask for the default device, which is NULL whatever it is called.
+        handle = self._parked.pop(name, None)
+        if handle is None:
+            handle = self._library.hdInitDevice(name.encode() or None)
+        if (code := self.first_error()) or handle == _INVALID_HANDLE:
+            # With the Touch driver of 2022, only the default device is known to open.
+            unnamed = ", or leave device_name out" if name else ""
             raise InputError(
-                f"the OpenHaptics device '{name}' does not open: {explain(code or 0x0300)}, "
+                f"OpenHaptics' {called(name)} does not open: {explain(code or 0x0300)}{unnamed}, "
                 "then run 'dhve doctor'"
             )
         self._library.hdMakeCurrentDevice(handle)
         channel.handle, channel.error, channel.calibration = handle, 0, 0
         self._channels.append(channel)
 
-    def disconnect(self, channel: Channel) -> None:
+    def disconnect(self, channel: Channel, name: str) -> None:
         """Close a device, while paused."""
         if channel in self._channels:
             self._channels.remove(channel)
             self._library.hdMakeCurrentDevice(channel.handle)
             self._library.hdDisable(_FORCE_OUTPUT)
-            self.hd.close_device(channel.handle)
+            if "touch" in self.hd.get_model().lower():
+                self.hd.close_device(channel.handle)
+            else:
+                # hdDisableDevice is reported to crash with FireWire models.
+                self._parked[name] = channel.handle
             self.first_error()
 
     def _start(self) -> None:

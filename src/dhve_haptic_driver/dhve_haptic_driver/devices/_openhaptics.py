@@ -42,12 +42,13 @@ class OpenHaptics(Device):
     def build(self, setup: Setup) -> None:
         setup.options(Spec)
         self._name, self._live = setup.parameters.device_name, setup.node.place.live
+        self._label = f"the {_libhd.called(self._name)}"
         self._in_step = setup.node.place.rate_hz == _RATE_HZ
         if setup.node.place.rate_hz < _RATE_HZ / 5:
             raise InputError("OpenHaptics needs a new force every 5 ms; raise rate_hz to 1000")
         self._scheduler = _libhd.scheduler()
         self.state = Channel(matrix=Table.filled(float, 16))
-        self.capabilities = Capabilities(self._name, _INPUTS, channels.FORCE, _BUTTONS, JOINTS)
+        self.capabilities = Capabilities(self._label, _INPUTS, channels.FORCE, _BUTTONS, JOINTS)
         self.read = Read(_servo.read_channel, self.state)
         self.write = Write(_servo.write_channel, self.state)
         self._driving, self._trouble = False, ""
@@ -72,7 +73,7 @@ class OpenHaptics(Device):
         box = library.doubles(_USABLE_WORKSPACE, 6)
         wide, high, deep = ((box[3 + axis] - box[axis]) * MM for axis in range(3))
         self.capabilities = Capabilities(
-            f"{library.hd.get_model()} '{self._name}'",
+            library.hd.get_model() + (f" '{self._name}'" if self._name else ""),
             _INPUTS,
             channels.FORCE,
             _BUTTONS,
@@ -91,7 +92,7 @@ class OpenHaptics(Device):
 
     def close(self) -> None:
         with self._scheduler.paused():
-            self._scheduler.disconnect(self.state)
+            self._scheduler.disconnect(self.state, self._name)
             if self._driving:
                 self._scheduler.servo.driving = self._driving = False
 
@@ -106,15 +107,15 @@ class OpenHaptics(Device):
             return
         self._bad_polls += 1
         if channel.error and not self._trouble:
-            self._trouble = f"'{self._name}' reports {_libhd.explain(channel.error)}"
+            self._trouble = f"{self._label} reports {_libhd.explain(channel.error)}"
         if self._bad_polls % _RETRY_POLLS:
             return
         if channel.error in _libhd.FORCE_ERRORS and not stalled:
             channel.error, channel.power_motors = 0, True
             return
-        self._trouble = self._trouble or f"'{self._name}' has stopped answering; check its cables"
+        self._trouble = self._trouble or f"{self._label} has stopped answering; check its cables"
         with self._scheduler.paused():
-            self._scheduler.disconnect(channel)
+            self._scheduler.disconnect(channel, self._name)
             try:
                 self._connect()
             except InputError:
@@ -123,4 +124,4 @@ class OpenHaptics(Device):
     def problem(self) -> str:
         if self._trouble or self.state.calibration in (0, _servo.CALIBRATION_OK):
             return self._trouble
-        return f"'{self._name}' is not calibrated; {_STYLES[self.state.calibration_style]}"
+        return f"{self._label} is not calibrated; {_STYLES[self.state.calibration_style]}"

@@ -3,9 +3,10 @@
 import math
 
 from dhve_core.jit import jit
-from dhve_core.records import Record, is_set
+from dhve_core.records import Record, Ref, Table
 from dhve_core.rotations import (
     Pose,
+    Quat,
     compose,
     inverse,
     normalised,
@@ -22,22 +23,31 @@ from dhve_haptic_driver.devices._adapters import GiveWrench, Sample, TakeButtons
 
 # Longer gaps are pauses, and say nothing about the source's rate.
 _PAUSE_S = 0.1
-_RATE_MEMORY = 0.1
+_RATE_MEMORY, _LEAST_GAP_S = 0.1, 0.001
 # A source that keeps up with the tick this well is passed through: smoothing would only delay it.
 _PROMPT_TICKS = 2.5
 _FARTHEST = 1e3
 
 
+class ButtonTopic(Record):
+    take: TakeButtons
+    held: Ref[Reading]
+    """Its own buttons, as last heard."""
+
+
 class Pair(Record):
     take_pose: TakePose
-    take_buttons: TakeButtons
+    button_topics: Table[ButtonTopic]
     give_wrench: GiveWrench
     source: Pose
     """The other driver's frame, in the device's."""
-    stylus_turns: bool
-    """Whether the source's stylus axes, and not only its base axes, differ from ours."""
+    orientation_axes: Quat
+    """The axes that its orientations are measured against, in the device's."""
+    stylus_axes: Quat
+    """Its stylus's axes, in those of ours."""
     metres_per_unit: float
     timeout: float
+    longest_interval: float
     max_age: float
     smoothing: float
     """A time constant, or negative to take it from the source's rate."""
@@ -45,7 +55,11 @@ class Pair(Record):
     sample: Sample
     newest_stamp_ns: int
     heard_at: float = -math.inf
+    gap: float = math.inf
+    """Between the last two poses."""
     interval: float = 1 / 60
+    """The usual gap."""
+    was_ready: bool
     goal: Pose
     motion: Motion
     dropped: int
@@ -58,23 +72,29 @@ def _is_fresh(pair: Pair, tick: Tick) -> bool:
         return False
     if not sample.stamped or pair.max_age == 0:
         return True
-    overtaken = sample.stamp_ns < pair.newest_stamp_ns and tick.time - pair.heard_at < _PAUSE_S
+    recent = tick.real_time - pair.heard_at < _PAUSE_S
+    overtaken = recent and sample.stamp_ns < pair.newest_stamp_ns
     return not overtaken and (tick.stamp_ns - sample.stamp_ns) * 1e-9 <= pair.max_age
 
 
 @jit
+def _rest_at_goal(pair: Pair) -> None:
+    motion = pair.motion
+    motion.pose, motion.linear_velocity, motion.angular_velocity = pair.goal, ZERO, ZERO
+
+
+@jit
 def _accept(pair: Pair, time: float) -> None:
-    pose, frame = pair.sample.pose, pair.source.orientation
-    facing = compose(frame, normalised(pose.orientation))
-    if pair.stylus_turns:
-        facing = compose(facing, inverse(frame))
+    pose = pair.sample.pose
+    facing = compose(pair.orientation_axes, normalised(pose.orientation))
+    facing = compose(facing, inverse(pair.stylus_axes))
     pair.goal = Pose(to_parent(pair.source, pose.position * pair.metres_per_unit), facing)
-    gap = time - pair.heard_at
+    gap = pair.gap = time - pair.heard_at
     if gap < _PAUSE_S:
-        pair.interval += (gap - pair.interval) * _RATE_MEMORY
-    elif gap == math.inf or 0 < pair.timeout < gap:
-        motion = pair.motion
-        motion.pose, motion.linear_velocity, motion.angular_velocity = pair.goal, ZERO, ZERO
+        # One late pose says little, and must not make a prompt source look slow.
+        pair.interval += (min(gap, 2 * pair.interval + _LEAST_GAP_S) - pair.interval) * _RATE_MEMORY
+    if gap == math.inf:
+        _rest_at_goal(pair)
     pair.heard_at, pair.newest_stamp_ns = time, pair.sample.stamp_ns
 
 
@@ -85,18 +105,33 @@ def _chase(velocity: Vec3, error: Vec3, lag: float, dt: float) -> Vec3:
 
 
 @jit
+def _join_buttons(pair: Pair, reading: Reading) -> None:
+    buttons = reading.buttons
+    buttons.clear()
+    for topic in pair.button_topics:
+        topic.take(topic.held)
+        for pressed in topic.held.buttons:
+            if not buttons.full:
+                buttons.append(pressed)
+
+
+@jit
 def read_pair(pair: Pair, tick: Tick, reading: Reading) -> None:
     if pair.take_pose(pair.sample):
         if _is_fresh(pair, tick):
-            _accept(pair, tick.time)
+            _accept(pair, tick.real_time)
         else:
             pair.dropped += 1
-    if is_set(pair.take_buttons):
-        pair.take_buttons(reading)
-    silence = tick.time - pair.heard_at
-    if silence == math.inf or 0 < pair.timeout < silence:
-        reading.status = ABSENT if silence == math.inf else FAULT
+    if len(pair.button_topics):
+        _join_buttons(pair, reading)
+    silence = tick.real_time - pair.heard_at
+    # A pose after a long gap proves nothing: the next may be as far off.
+    late = 0 < pair.timeout < max(silence, pair.gap) or pair.interval > pair.longest_interval
+    if late or silence == math.inf:
+        reading.status = FAULT if pair.was_ready else ABSENT
+        _rest_at_goal(pair)
         return
+    pair.was_ready = True
     motion, pose, dt, lag = pair.motion, pair.motion.pose, tick.dt, pair.smoothing
     if lag < 0:
         lag = pair.interval if pair.interval > _PROMPT_TICKS * dt else 0.0

@@ -20,7 +20,7 @@ _BUTTONS, _VELOCITY, _TRANSFORM, _ANGULAR_VELOCITY = 0x2000, 0x2051, 0x2052, 0x2
 _JOINT_ANGLES, _GIMBAL_ANGLES, _FORCE, _FORCE_OUTPUT = 0x2100, 0x2150, 0x2700, 0x4000
 CALIBRATION_OK, _NEEDS_UPDATE = 0x5000, 0x5001
 ENCODER_RESET, AUTO, INKWELL = 1, 2, 4
-_CONTINUE = 1
+_CONTINUE, _INVALID_OPERATION = 1, 0x0102
 
 MM = 1e-3
 _MOST_ERRORS = 16
@@ -122,13 +122,14 @@ def _pose_of(m: Table[float]) -> Pose:
 
 
 @jit
-def _drain_errors(calls: Calls, channel: Channel) -> None:
+def _drain_errors(calls: Calls, channel: Channel, harmless: int) -> None:
     for _ in range(_MOST_ERRORS):
         # HDErrorInfo comes back in registers, with the code in the low half of the first.
         code = call_c(calls.hdGetError)
         if code == 0:
             return
-        channel.error = channel.error or code
+        if code != harmless:
+            channel.error = channel.error or code
 
 
 @jit
@@ -137,7 +138,10 @@ def _begin(calls: Calls, channel: Channel) -> None:
     calibration = call_c(calls.hdCheckCalibration)
     by_hand = channel.calibration_style == ENCODER_RESET
     if channel.reset_encoders if by_hand else calibration == _NEEDS_UPDATE:
+        _drain_errors(calls, channel, 0)
         call_c(calls.hdUpdateCalibration, channel.calibration_style)
+        # A Touch X has been seen to report this after an update that worked.
+        _drain_errors(calls, channel, _INVALID_OPERATION)
         # The position jumps, so this frame counts as uncalibrated.
         channel.reset_encoders, calibration = False, _NEEDS_UPDATE
     if channel.power_motors:
@@ -155,7 +159,7 @@ def _begin(calls: Calls, channel: Channel) -> None:
         channel.calibration = calibration
         channel.frames += 1
         exchange(address_of(channel), 0)
-    _drain_errors(calls, channel)
+    _drain_errors(calls, channel, 0)
 
 
 @jit
@@ -177,7 +181,7 @@ def _end(calls: Calls, channel: Channel, resting: bool) -> None:
     call_c(calls.hdMakeCurrentDevice, channel.handle)
     call_c(calls.hdSetDoublev, _FORCE, address_of(force))
     call_c(calls.hdEndFrame, channel.handle)
-    _drain_errors(calls, channel)
+    _drain_errors(calls, channel, 0)
 
 
 @jit

@@ -16,13 +16,13 @@ from dhve_core.figures import merged
 from dhve_core.freeing import free_replaced
 from dhve_runtime._assemble import Assembly
 from dhve_runtime._warnings import WarningLog
+from dhve_runtime.claims import sole_node
 from dhve_runtime.graph import ExecutorParameters, NodeSpec, ProcessSpec
 from dhve_runtime.live._diagnostics import loop_status, node_status
 from dhve_runtime.live._discovery import staying_local
 from dhve_runtime.live._leaving import stop_discovering
 from dhve_runtime.live._link import LinkNode
 from dhve_runtime.live._logs import RosLogHandler
-from dhve_runtime.live._names import sole_node
 from dhve_runtime.live._parameters import declare_parameters, forward_changes
 from dhve_runtime.live._side import RosSide
 from dhve_runtime.live._transport import Transport
