@@ -9,12 +9,11 @@ import pytest
 from scipy import stats
 
 from dhve_core.errors import InputError
-from dhve_lab.study import _folder, _statistics
-from dhve_lab.study._order import next_trial, planned_order
-from dhve_lab.study._records import ParticipantRecord, TrialRecord
+from dhve_lab.study import _statistics
 from dhve_lab.study.analysis import analyse, conclusions
 from dhve_lab.study.protocol import load_protocol
 from support.cli import dhve
+from support.studies import scripted_folder
 
 # Schuwerk and Steinbach print the three pairs. They only plot the two norms, so those are the
 # counts that give their three χ² values.
@@ -32,23 +31,6 @@ def analysed(tmp_path, text, protocol=None, encoding="utf-8"):
     results = analyse([tmp_path / "answers.csv"], protocol and load_protocol(protocol).protocol)
     json.dumps(results, allow_nan=False)
     return results
-
-
-def scripted_folder(out, name, people, answer, comment=""):
-    source = load_protocol(name)
-    with _folder.opened(out, source):
-        for number in range(1, people + 1):
-            person, done = _folder.Participant(out, number), []
-            order = planned_order(source.protocol, number)
-            person.enrol(
-                ParticipantRecord(group="", arguments={}, simulated_hands=True, order=order)
-            )
-            while trial := next_trial(source.protocol, number, order, done):
-                given = {"answer": answer(number, trial, done), "comment": comment}
-                done.append(TrialRecord(conditions=trial.conditions, levels=trial.levels, **given))
-                folder = person.begin("trial", len(done))
-                (folder / "answer.json").write_text(done[-1].model_dump_json())
-    return out
 
 
 def test_the_papers_counts_reach_the_papers_conclusions(tmp_path):
@@ -165,7 +147,7 @@ def test_staircases_give_thresholds(tmp_path):
     found = analyse([out], out=tmp_path / "report")["staircase"]
     first, second, third = found["thresholds"]
     assert [first["threshold"], second["threshold"]] == pytest.approx([5, 10], rel=0.2)
-    assert "too few reversals" in third["note"]
+    assert (third["beyond"], "threshold" in third) == ("most", False)
     table, protocol = tmp_path / "report" / "answers.csv", load_protocol("delay_jnd").protocol
     assert analyse([table], protocol)["staircase"] == found
 
@@ -222,3 +204,76 @@ def test_a_bad_table_is_refused_at_its_line(tmp_path, text, protocol, said):
     with pytest.raises(InputError, match=r"answers\.csv") as refusal:
         analysed(tmp_path, text, protocol)
     assert said in str(refusal.value)
+
+
+def test_a_staircase_that_reverses_at_the_end_of_its_range_gives_no_threshold(tmp_path):
+    def answer(_number, trial, done):
+        return "A" if (len(done) % 4 < 2) == bool(trial.levels[0]) else "B"
+
+    results = analyse([scripted_folder(tmp_path / "study", "delay_jnd", 2, answer)])
+    assert [row["reversals"] for row in results["staircase"]["thresholds"]] == [10, 10]
+    said = "\n".join(conclusions(results))
+    assert ("Threshold of" in said, "2 of 2 staircases stuck" in said) == (False, True)
+
+
+WIDE = "participant,fine,coarse\nP1,5,2\nP2,4,1\nP3,5,2\nP4,4,3\nP5,5,1\n"
+LONG = "participant,condition,rating\n" + "".join(
+    f"{who},fine,{fine}\n{who},coarse,{coarse}\n"
+    for who, fine, coarse in csv.reader(WIDE.split()[1:])
+)
+
+
+def with_column(name, *cells):
+    return "".join(f"{a},{b}\n" for a, b in zip(WIDE.split(), [name, *cells], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (WIDE + "Mean,4.6,1.8\nMedian,5,2\nSD,0.55,0.84\nMax,5,3\nN,5,5", "'SD', 'Max', 'N'"),
+        (WIDE + "Std. Dev.,0.490,0.748", "'Std. Dev.' are not read"),
+        (WIDE + "Sum,23,9", "'Sum' are not read"),
+        (WIDE + "M,4.6,1.8", "'M' are not read"),
+        (LONG + "Mittelwert,fine,4.6\nMittelwert,coarse,1.8", "'Mittelwert' are not read"),
+        (WIDE.replace("P5", "Sum"), ""),
+        (WIDE.replace("P3", "#3").replace("P2", "Max").replace("P4", "SD"), ""),
+        (LONG.replace("P5", "Max"), ""),
+        (with_column("mean", 3.5, 2.5, 3.5, 3.5, 3) + "Average,4.6,1.8,3.2", "column 'mean'"),
+        (with_column("Total", 7, 5, 7, 7, 6), "column 'Total' is not read"),
+        (with_column("Gender (1=f)", 1, 2, 2, 1, 1), "column 'Gender (1=f)' is not read"),
+        (with_column("age_years", 21, 34, 28, 22, 40), "column 'age_years' is not read"),
+    ],
+)
+def test_what_stands_round_the_answers_is_not_counted_and_no_person_is_lost(tmp_path, text, said):
+    results = analysed(tmp_path, text)
+    scores = [(row["condition"], row["n"], row["mean"]) for row in results["ratings"]["scores"]]
+    assert scores == [("fine", 5, pytest.approx(4.6)), ("coarse", 5, pytest.approx(1.8))]
+    assert said in " ".join(results["notes"])
+    assert bool(said) == bool(results["notes"])
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (WIDE + "Mean,4,2", "line 7: 'Mean' may sum up"),
+        (WIDE + "Max,5,3", "line 7: 'Max' may sum up"),
+        (WIDE + "Keskiarvo,4.6,1.8", "line 7: 'Keskiarvo' may sum up"),
+        (WIDE + "Mediaani,5,2", "line 7: 'Mediaani' may sum up"),
+        (WIDE + "Mean,4.6,1.8\nSpread,1,2", "may sum up"),
+        (LONG + "P1,mean,3.5", "line 12: 'mean' may be no condition"),
+        (with_column("keskiarvo", 3.5, 2.5, 3.5, 3.5, 3), "'keskiarvo' may be no condition"),
+        (with_column("gain", 3, 3, 3, 1, 4), "'gain' may be no condition"),
+        (with_column("session", 1, 1, 2, 2, 2), "'session' may be no condition"),
+    ],
+)
+def test_a_doubtful_row_or_column_is_refused_by_name(tmp_path, text, said):
+    with pytest.raises(InputError, match=said):
+        analysed(tmp_path, text)
+
+
+def test_large_counts_stay_counts_and_read_back(tmp_path):
+    (table := tmp_path / "c.csv").write_text("a,b,prefer_a,prefer_b\nx,y,9000000,3\ny,x,4,0")
+    (row,) = analyse([table], out=tmp_path)["comparisons"]
+    assert (row["prefer_a"], row["prefer_b"]) == (9_000_000, 7)
+    assert (tmp_path / "answers.csv").stat().st_size < 200
+    assert analyse([tmp_path / "answers.csv"])["comparisons"] == [row]

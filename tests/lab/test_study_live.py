@@ -13,7 +13,7 @@ from dhve_lab.study.analysis import analyse
 from support.browser import Tab, chromium
 from support.cli import members_of, started
 from support.hosts import network
-from support.studies import RATING, Script, logged, write_protocol
+from support.studies import RATING, Script, logged, scripted_folder, write_protocol
 
 SECRETS = ("quince", "medlar", "hermite", "blending", "dead_reckoning", "Interpolation")
 REMARK = '=1+1 <img src=x onerror="alert(1)">'
@@ -197,3 +197,21 @@ def test_two_hosts_run_one_study_and_go_on_after_one_of_them_crashes(tmp_path):
         pytest.approx(0, abs=10)
     ] * 2
     assert all(row["mean"] > 0.1 for row in measures["users.user2.force_rms_n"]["means"])
+
+
+def test_after_a_dropout_the_page_asks_who_has_come_and_a_dead_device_fails_the_run(
+    tmp_path, domain
+):
+    protocol, out = (
+        write_protocol(tmp_path, topology="single", conditions={"a": {}}),
+        tmp_path / "s",
+    )
+    scripted_folder(out, protocol, 1, lambda *_: 3, arguments={"device": "topics"})
+    with started("study", protocol, "device:=topics", "--out", out, "--page-port", 0) as study:
+        script = Script(study)
+        assert "P001 began this study" in script.press("new")["text"]
+        assert script.press("start")["participant"] == "P002"
+        script.press("start")
+        script.until("Something went wrong")
+        logged(study, "the device gave no pose")
+    assert [path.parent.parent.name for path in out.glob("*/*/answer.json")] == ["P001"]

@@ -6,6 +6,11 @@ import re
 
 import yaml
 
+from dhve_lab.study import _folder
+from dhve_lab.study._order import next_trial, planned_order
+from dhve_lab.study._records import ParticipantRecord, TrialRecord
+from dhve_lab.study.protocol import load_protocol
+
 RATING = {
     "version": 1,
     "kind": "rating",
@@ -30,6 +35,23 @@ def write_protocol(folder, base=RATING, **changes):
     path = folder / "protocol.yaml"
     path.write_text(yaml.safe_dump(content, sort_keys=False))
     return path
+
+
+def scripted_folder(out, name, people, answer, comment="", runs=(), **record):
+    """Add participants to a study's folder, as sittings would."""
+    source = load_protocol(name)
+    record = {"group": "", "arguments": {}, "simulated_hands": True, **record}
+    with _folder.opened(out, source):
+        for _ in range(people):
+            person, done = _folder.choose_participant(out, None, new=True), []
+            order = planned_order(source.protocol, number := person.number)
+            person.enrol(ParticipantRecord(order=order, **record))
+            while trial := next_trial(source.protocol, number, order, done):
+                given = {"answer": answer(number, trial, done), "comment": comment, "runs": runs}
+                done.append(TrialRecord(conditions=trial.conditions, levels=trial.levels, **given))
+                folder = person.begin("trial", len(done))
+                (folder / "answer.json").write_text(done[-1].model_dump_json())
+    return out
 
 
 def logged(process, pattern):

@@ -34,13 +34,14 @@ def consistency(answers: Answers, most_inconsistent: float) -> list[Result]:
     rows = []
     for who, own in people.items():
         repeats = defaultdict(list)
-        for answer in own:
+        counted = [answer for answer in own if not answer.left_out]
+        for answer in counted:
             if who and (answer.choice or RATING in answer.values):
                 repeats[frozenset(answer.conditions)].append(answer)
         agreed = [_agree(*two) for same in repeats.values() for two in itertools.pairwise(same)]
         share = agreed.count(False) / len(agreed) if agreed else None
-        row = {"participant": who, "group": own[0].group, "answers": len(own)}
-        excluded = (share or 0.0) > most_inconsistent
+        row = {"participant": who, "group": own[0].group, "answers": len(counted)}
+        excluded = (share or 0.0) > most_inconsistent or not counted
         rows.append(row | {"repeats": len(agreed), "inconsistent": share, "excluded": excluded})
     return [row for row in rows if row["participant"]]
 
@@ -120,7 +121,7 @@ def _tally(answers: Answers) -> dict[tuple[str, ...], Counts]:
         pair, choice = row.conditions, row.choice
         if pair not in tallies and pair[::-1] in tallies:
             pair, choice = pair[::-1], {FIRST: SECOND, SECOND: FIRST}.get(choice, choice)
-        tallies.setdefault(pair, Counter())[choice] += 1
+        tallies.setdefault(pair, Counter())[choice] += row.count
     return {pair: (n[FIRST], n[SECOND], n[NO_DIFFERENCE]) for pair, n in tallies.items() if n}
 
 
@@ -188,14 +189,16 @@ def thresholds(answers: Answers, alpha: float) -> Result:
         row: Result = {"participant": who, "condition": condition, "trials": len(track.levels)}
         row["reversals"] = len(track.reversals)
         rows.append(row)
+        if end := track.stuck_at:
+            row["beyond"] = end
+            row["note"] = f"it stuck at '{end}', {getattr(rule, end):g}; widen the range"
+            continue
         if track.threshold is None:
             row["note"] = f"too few reversals: {rule.reversals} are needed"
             continue
         row["threshold"] = track.threshold
         if rule.standard:
             row["weber_fraction"] = track.threshold / abs(rule.standard)
-        if {rule.least, rule.most} & {*track.counted_levels}:
-            row["note"] = "it reached an end of the range, so the threshold may lie beyond"
         values = {"threshold": track.threshold}
         converged.rows.append(Answer(who, (condition,), group_of[who], values=values))
     return {

@@ -5,18 +5,16 @@ import fcntl
 import itertools
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from dhve_core.errors import InputError
 from dhve_core.writing import write_error
 from dhve_lab.study._records import ClosingRecord, ParticipantRecord, StudyRecord, TrialRecord
-from dhve_lab.study.protocol import ProtocolFile
+from dhve_lab.study._setups import ADDRESSES, difference, setup_of
+from dhve_lab.study.protocol import Protocol, ProtocolFile, shipped_protocols
 
 STUDY_FILE, ANSWER_FILE = "study.json", "answer.json"
-# They say where things are plugged in, which a crash may change, and not what is felt.
-_ADDRESSES = ("peers", "listen", "port", "device_name", "viewer.port")
 
 
 def pseudonym(number: int) -> str:
@@ -64,7 +62,7 @@ class Participant:
         if began.group != wanted.group:
             group = f"--group {began.group}" if began.group else "no --group"
             raise InputError(f"{self.path}: began with {group}; {mend}")
-        for name in sorted({*began.arguments, *wanted.arguments} - {*_ADDRESSES}):
+        for name in sorted({*began.arguments, *wanted.arguments} - {*ADDRESSES}):
             if (value := began.arguments.get(name)) != wanted.arguments.get(name):
                 had = f"without {name}" if value is None else f"with {name}:={value}"
                 raise InputError(f"{self.path}: began {had}; {mend}")
@@ -119,18 +117,49 @@ def choose_participant(study: Path, number: int | None, new: bool) -> Participan
     return Participant(study, known[-1].number + 1 if known else 1)
 
 
+def check_like_the_others(study: Path, protocol: Protocol, new: ParticipantRecord) -> None:
+    """Refuse a person whose answers could not be pooled with those of their group."""
+    setup, apart = setup_of(protocol.arguments, new.arguments), {}
+    for other in participants_in(study):
+        own = other.record if other.answered("trial") else None
+        if own and own.group == new.group and not (own.simulated_hands or new.simulated_hands):
+            apart[other] = difference(setup_of(protocol.arguments, own.arguments), setup)
+    if apart and all(apart.values()):
+        other, how = apart.popitem()
+        raise InputError(f"{other.path}: ran {how}; give the same, or name another --group")
+
+
+def _revision(study: Path, number: int) -> tuple[Path, Path]:
+    suffix = f"_{number}" * (number > 1)
+    return study / f"study{suffix}.json", study / f"protocol{suffix}.yaml"
+
+
+def revisions(study: Path) -> dict[Path, StudyRecord]:
+    """Return each wording of the protocol that was run, by the folder's copy of its file."""
+    files = (_revision(study, number) for number in itertools.count(1))
+    kept = itertools.takewhile(lambda pair: pair[0].exists(), files)
+    return {copy: StudyRecord.read(record) for record, copy in kept}
+
+
 def _adopt(study: Path, source: ProtocolFile) -> None:
-    if (study / STUDY_FILE).exists():
-        if StudyRecord.read(study / STUDY_FILE).fingerprint != source.fingerprint:
+    if records := [*revisions(study).values()]:
+        if records[0].fingerprint != source.fingerprint:
             raise InputError(
                 f"{study}: holds a study of another design than {source.path.name}; "
                 "restore the design from its protocol.yaml, or name a new folder with --out"
             )
-        return
-    if any(not path.name.startswith(".") for path in study.iterdir()):
+        if records[-1].protocol == source.protocol:
+            return
+    elif any(not path.name.startswith(".") for path in study.iterdir()):
         raise InputError(f"{study}: holds other files; name a new or empty folder with --out")
-    StudyRecord(fingerprint=source.fingerprint, protocol=source.protocol).write(study / STUDY_FILE)
-    shutil.copyfile(source.path, study / "protocol.yaml")
+    record, copy = _revision(study, len(records) + 1)
+    own = source.path not in shipped_protocols().values()
+    place = os.path.relpath(source.path.resolve(), study.resolve()) * own
+    StudyRecord(fingerprint=source.fingerprint, protocol=source.protocol, source=place).write(
+        record
+    )
+    with contextlib.suppress(FileExistsError), copy.open("xb") as file:
+        file.write(source.path.read_bytes())
 
 
 @contextlib.contextmanager

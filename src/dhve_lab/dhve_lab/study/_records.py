@@ -53,6 +53,8 @@ class _Record(pydantic.BaseModel):
 class StudyRecord(_Record):
     fingerprint: str
     protocol: Protocol
+    source: str = ""
+    """The protocol's file, from the study's folder."""
 
 
 class ParticipantRecord(_Record):
@@ -72,6 +74,8 @@ class RunRecord(pydantic.BaseModel):
     warnings: list[str] = []
     interrupted: int = 0
     """How often it was stopped, or failed, before it went through."""
+    pose_share: float | None = None
+    """Of the ticks, those in which the device gave a pose."""
 
 
 class TrialRecord(_Record):

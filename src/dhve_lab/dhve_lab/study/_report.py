@@ -22,6 +22,7 @@ _HEADINGS = {
     "cliffs_delta": "Cliff's δ",
     "share_a": "share for a",
 }
+_MOST_BARS = 60
 _MOST_LABELS_ACROSS = 90
 """Characters, beyond which an axis slants its labels."""
 
@@ -79,7 +80,8 @@ def _ratings(page: Page, answers: Answers, ratings: Result, interval: str) -> No
             _table(page, ratings["post_hoc"], "Tukey's test on mean ranks; p allows for all pairs")
 
 
-def _comparisons(page: Page, rows: Sequence[Result]) -> None:
+def _comparisons(page: Page, every: Sequence[Result]) -> None:
+    rows = every[:_MOST_BARS]
     page.heading("Comparisons")
     parts = (
         ("prefer_a", "a preferred", COLOURS[0]),
@@ -87,6 +89,7 @@ def _comparisons(page: Page, rows: Sequence[Result]) -> None:
         ("prefer_b", "b preferred", COLOURS[1]),
     )
     caption = "Answers to each pair, written a – b. In an identical pair, a is the first run."
+    caption += f" The first {_MOST_BARS} pairs." * (len(every) > _MOST_BARS)
     with page.figure(caption, height_in=1.0 + 0.3 * len(rows)) as (axes,):
         counts = np.array([[row[key] for key, _, _ in parts] for row in rows])
         shares = 100 * counts / counts.sum(axis=1, keepdims=True)
@@ -104,7 +107,7 @@ def _comparisons(page: Page, rows: Sequence[Result]) -> None:
         ("against_even_norm", "The same, with the norm's choices split evenly between its runs"),
     ):
         own = "conclusion" if key == "preference" else "norm"
-        tested = [row for row in rows if key in row]
+        tested = [row for row in every if key in row]
         _table(
             page, [{k: r[k] for k in ("a", "b", own)} | flattened(r[key]) for r in tested], caption
         )

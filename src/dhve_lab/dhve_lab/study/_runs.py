@@ -11,6 +11,7 @@ from typing import Any
 from dhve_core.errors import RunError
 from dhve_core.figures import flattened
 from dhve_lab.study._folder import unused
+from dhve_lab.study._hands import pose_share
 from dhve_lab.study._page import Button, Reply, Screen, StudyPage
 from dhve_lab.study._partner import Message, Partner, PartnerLostError
 from dhve_lab.study._plans import Plans
@@ -21,6 +22,8 @@ from dhve_lab.study.protocol import Protocol
 _log = logging.getLogger("dhve.study")
 _POLL_S = 0.05
 _MOST_LATE = 0.01
+_LEAST_POSE_SHARE = 0.9
+_NO_POSE = "the device gave no pose; check its driver, or run 'dhve doctor'"
 _STOP = Button("stop", "Stop", "Esc", "stop")
 START = Button("start", "Start", "Space", "main")
 
@@ -34,6 +37,14 @@ def lateness(summary: dict[str, Any]) -> list[str]:
             _log.warning("%s", warning)
             return [warning]
     return []
+
+
+def _gaps(share: float) -> list[str]:
+    if share >= _LEAST_POSE_SHARE:
+        return []
+    warning = f"the device gave no pose in over {1 - _LEAST_POSE_SHARE:.0%} of the ticks"
+    _log.warning("%s", warning)
+    return [warning]
 
 
 class Stage:
@@ -98,6 +109,8 @@ class Stage:
                 complete = self._accompany()
             status = self._runner.poll()
             error = status.error or (self._unheard(status.summary) if complete else "")
+            share = pose_share(path) if complete and not error and any(path.glob("*.mcap")) else 1.0
+            error = error or _NO_POSE * (share == 0)
             if error:
                 _log.error("the run failed: %s", error)
             ok = complete and not error
@@ -108,7 +121,8 @@ class Stage:
                     bag=path.name,
                     arguments=arguments,
                     summary=self._with_partners(status.summary, theirs.figures),
-                    warnings=[*status.warnings, *lateness(status.summary)],
+                    warnings=[*status.warnings, *lateness(status.summary), *_gaps(share)],
+                    pose_share=share,
                     interrupted=interrupted,
                 )
             interrupted += 1

@@ -2,36 +2,19 @@
 
 import contextlib
 import math
-import re
-import unicodedata
-from collections.abc import Iterator
+from collections import Counter
 from pathlib import Path
 
-from dhve_core.errors import InputError, unknown_name
-from dhve_core.tables import TextTable, read_table
+import numpy as np
+
+from dhve_core.errors import InputError
+from dhve_lab.study import _margins
 from dhve_lab.study._answers import RATING, Answer, Answers
 from dhve_lab.study._records import FIRST, NO_DIFFERENCE, SECOND
-from dhve_lab.study.protocol import Kind, Protocol
+from dhve_lab.study._sheet_columns import OR_RENAME, Sheet, folded
+from dhve_lab.study.protocol import MOST_CONDITIONS, MOST_TRIALS, Kind, Protocol
 
-_MOST_BYTES = 20_000_000
-_MOST_COUNT = 100_000
-_MEANT_AS_NUMBER = re.compile(r"[-+−]?[\d.,' ]+([eE][-+]?\d+)? ?[^\d\s]{0,5}")
-_COLUMNS = {
-    "participant": ("participant", "subject", "participant id", "subject id"),
-    "group": ("group",),
-    "trial": ("trial",),
-    "comment": ("comment", "comments", "remarks", "notes"),
-    "condition": ("condition",),
-    RATING: ("rating", "score"),
-    "a": ("a", "run a", "condition a", "first"),
-    "b": ("b", "run b", "condition b", "second"),
-    "answer": ("answer", "choice", "preference", "preferred"),
-    "prefer_a": ("prefer_a",),
-    "prefer_b": ("prefer_b",),
-    "no_difference": ("no_difference", "ties"),
-    "level": ("level",),
-    "correct": ("correct",),
-}
+_MOST_GROUPS = 32
 _CHOICES = {
     **dict.fromkeys(("a", "run a", "first"), FIRST),
     **dict.fromkeys(("b", "run b", "second"), SECOND),
@@ -43,113 +26,12 @@ _TRUTHS = {
 }
 
 
-def _plain(cell: str) -> str:
-    words = unicodedata.normalize("NFKC", cell).replace("_", " ").casefold().split()
-    return " ".join(words).rstrip(".")
-
-
-def _table(path: Path) -> TextTable:
-    failures = []
-    for names in (("participant", "subject"), ("participant id", "subject id"), ("prefer_a",)):
-        try:
-            table = read_table(path, header_has=names, most_bytes=_MOST_BYTES)
-        except InputError as error:
-            failures.append(error)
-        else:
-            if table.find(*names) is not None:
-                return table
-    unnamed = InputError(f"{path}: no column 'participant' or 'prefer_a'; add a header with one")
-    raise next(iter(failures), unnamed)
-
-
-class _Sheet:
-    def __init__(self, path: Path, protocol: Protocol | None) -> None:
-        self.table, self.protocol = _table(path), protocol
-        found = {key: self.table.find(*names) for key, names in _COLUMNS.items()}
-        self.columns = {key: at for key, at in found.items() if at is not None}
-        self.notes: list[str] = []
-        # One spelling for each name, whatever its case and blanks.
-        self._spelt = {("condition", _plain(n)): n for n in (protocol.settings if protocol else ())}
-
-    def index(self, key: str) -> int:
-        return self.columns[key] if key in self.columns else self.table.index(key)
-
-    def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.table.place(row)}: {problem}")
-
-    def optional(self, key: str) -> list[str]:
-        return (
-            self.table.texts(self.columns[key]) if key in self.columns else [""] * len(self.table)
-        )
-
-    def condition(self, cell: str, row: int) -> str:
-        if self.protocol and ("condition", _plain(cell)) not in self._spelt:
-            raise self.error(row, unknown_name("condition", cell, self.protocol.settings))
-        return self._spelt.setdefault(("condition", _plain(cell)), cell)
-
-    def names(self, key: str) -> list[str]:
-        """Return a column that every row must fill."""
-        names = []
-        for row, cell in enumerate(self.table.texts(self.index(key))):
-            if not cell:
-                raise self.error(row, f"'{key}' is empty; fill it in on every row")
-            if key in ("participant", "group"):
-                names.append(self._spelt.setdefault((key, _plain(cell)), cell))
-            else:
-                names.append(self.condition(cell, row))
-        return names
-
-    def blanks(self, *keys: str) -> list[Answer]:
-        """Return an answer for each row, with who gave it and the conditions in these columns."""
-        groups = self.names("group") if any(self.optional("group")) else self.optional("group")
-        columns = [self.names(key) for key in keys]
-        trials = self.optional("trial")
-        rows = enumerate(zip(self.names("participant"), self.optional("comment"), strict=True))
-        return [
-            Answer(
-                who,
-                tuple(column[row] for column in columns),
-                groups[row],
-                int(trials[row]) if re.fullmatch(r"[0-9]{1,9}", trials[row]) else None,
-                comment=re.sub(r"^'(?=\s*[-=+@])", "", comment),
-            )
-            for row, (who, comment) in rows
-        ]
-
-    def other_numbers(self) -> Iterator[tuple[str, list[float]]]:
-        """Yield the other columns that hold numbers. A spoilt cell among them is refused."""
-        for at, name in enumerate(self.table.names):
-            cells = [cell for cell in self.table.texts(at) if cell]
-            if at in self.columns.values() or not cells:
-                continue
-            numeric = sum(bool(_MEANT_AS_NUMBER.fullmatch(cell)) for cell in cells)
-            if name and 2 * numeric >= len(cells):
-                yield name, self.numbers(at)
-            else:
-                self.notes.append(f"The column '{name}' is not read.")
-
-    def numbers(self, at: int) -> list[float]:
-        numbers: list[float] = self.table.numbers(at, blank=math.nan).tolist()
-        for row, number in enumerate(numbers):
-            if abs(number) > 1e15:
-                raise self.error(row, f"'{self.table.names[at]}' is {number:g}; check it")
-        return numbers
-
-    def rating(self, value: float, row: int, column: str = "") -> float:
-        scale = (self.protocol and self.protocol.scale) or (1, 5)
-        if not min(scale) <= value <= max(scale):
-            mend = "mend it" if self.protocol else "mend it, or give --protocol with its scale"
-            mend += f"; if '{column}' is no condition, remove that column" * bool(column)
-            raise self.error(row, f"{value:g} is not from {min(scale)} to {max(scale)}; {mend}")
-        return value
-
-    def skipped(self, count: int) -> None:
-        if count:
-            self.notes.append(f"{count} empty answer(s) in {self.table.path.name} are left out.")
-
-
-def _long(sheet: _Sheet) -> list[Answer]:
-    answers, columns = sheet.blanks("condition"), dict(sheet.other_numbers())
+def _long(sheet: Sheet) -> list[Answer]:
+    measures = sheet.other_numbers()
+    rating = [at for key, at in sheet.columns.items() if key == RATING]
+    sheet.leave_out_summaries("participant", rating + measures)
+    answers = sheet.blanks("condition")
+    columns = {sheet.table.names[at]: sheet.numbers(at) for at in measures}
     if RATING in sheet.columns:
         columns = {RATING: sheet.numbers(sheet.columns[RATING]), **columns}
         sheet.skipped(sum(map(math.isnan, columns[RATING])))
@@ -161,43 +43,76 @@ def _long(sheet: _Sheet) -> list[Answer]:
         for row, value in enumerate(values):
             if not math.isnan(value):
                 answers[row].values[name] = sheet.rating(value, row) if name == RATING else value
+    if RATING not in columns:
+        sheet.skipped(sum(not answer.values for answer in answers))
     return [answer for answer in answers if answer.values]
 
 
-def _wide(sheet: _Sheet) -> list[Answer]:
+def _conditions_among(sheet: Sheet, columns: list[int]) -> list[int]:
+    """Return the columns that hold a condition's ratings."""
+    names = [sheet.table.names[at] for at in columns]
+    verdicts = dict(_margins.judge_columns(names, np.array([*map(sheet.numbers, columns)])))
+    planned, kept = {*map(folded, sheet.protocol.settings if sheet.protocol else ())}, []
+    for number, (at, name) in enumerate(zip(columns, names, strict=True)):
+        verdict = "doubtful" if _margins.may_be_bookkeeping(name) else verdicts.get(number)
+        if folded(name) in planned or not verdict:
+            kept.append(at)
+        elif planned or verdict == "summary":
+            sheet.unread(at)
+        else:
+            raise InputError(
+                f"{sheet.table.path}: the column '{name}' may be no condition; remove it, "
+                f"{OR_RENAME}"
+            )
+    return kept
+
+
+def _wide(sheet: Sheet) -> list[Answer]:
     if RATING in sheet.columns:
         sheet.index("condition")
     # Here 'a' or 'level' can only be a condition's name.
-    own = ("participant", "group", "trial", "comment")
+    own = ("participant", "group", "trial", "comment", "left_out")
     sheet.columns = {key: at for key, at in sheet.columns.items() if key in own}
+    columns = sheet.other_numbers()
+    sheet.leave_out_summaries("participant", columns)
     people, answers = sheet.blanks(), []
-    for name, values in sheet.other_numbers():
+    for (who, _), rows in Counter((each.participant, each.group) for each in people).items():
+        if rows > 1 and "trial" not in sheet.columns:
+            sheet.notes.append(f"{who} has {rows} rows, which count as one person's repeats.")
+    for at in _conditions_among(sheet, columns):
+        name, values = sheet.table.names[at], sheet.numbers(at)
         sheet.skipped(sum(map(math.isnan, values)))
         for row, (person, value) in enumerate(zip(people, values, strict=True)):
             if not math.isnan(value):
                 answer = Answer(person.participant, (sheet.condition(name, row),), person.group)
                 answer.values = {RATING: sheet.rating(value, row, name)}
+                answer.left_out = person.left_out
                 answer.comment, person.comment = person.comment, ""
                 answers.append(answer)
     return answers
 
 
-def _comparisons(sheet: _Sheet) -> list[Answer]:
-    answers, cells = sheet.blanks("a", "b"), sheet.table.texts(sheet.index("answer"))
+def _comparisons(sheet: Sheet) -> list[Answer]:
+    answers, cells = sheet.blanks("a", "b"), sheet.texts(sheet.index("answer"))
     for row, (answer, cell) in enumerate(zip(answers, cells, strict=True)):
-        runs = dict(zip((FIRST, SECOND), map(_plain, answer.conditions), strict=True))
-        meanings = {run for run, name in runs.items() if name == _plain(cell)}
+        runs = dict(zip((FIRST, SECOND), map(folded, answer.conditions), strict=True))
+        meanings = {run for run, name in runs.items() if name == folded(cell)}
         with contextlib.suppress(KeyError):
-            meanings.add(_CHOICES[_plain(cell)])
+            meanings.add(_CHOICES[folded(cell)])
         if cell and len(meanings) != 1:
             problem = "could mean either run" if meanings else "is no answer"
             raise sheet.error(row, f"{cell[:40]!r} {problem}; write first, second or no difference")
         answer.choice = next(iter(meanings), "")
+    if "count" in sheet.columns:
+        for answer, count in zip(answers, sheet.counts("count"), strict=True):
+            answer.count = count
     sheet.skipped(cells.count(""))
-    return [answer for answer in answers if answer.choice]
+    return [answer for answer in answers if answer.choice and answer.count]
 
 
-def _counts(sheet: _Sheet) -> list[Answer]:
+def _counts(sheet: Sheet) -> list[Answer]:
+    counted = ("prefer_a", "prefer_b", "no_difference")
+    sheet.leave_out_summaries("a", [sheet.columns[key] for key in counted if key in sheet.columns])
     answers, pairs = [], list(zip(sheet.names("a"), sheet.names("b"), strict=True))
     for key, choice in (
         ("prefer_a", FIRST),
@@ -207,30 +122,43 @@ def _counts(sheet: _Sheet) -> list[Answer]:
         if choice == NO_DIFFERENCE and key not in sheet.columns:
             sheet.notes.append("There is no column 'no_difference', so no ties are counted.")
             continue
-        for row, count in enumerate(sheet.table.numbers(sheet.index(key)).tolist()):
-            if count != int(count) or not 0 <= count <= _MOST_COUNT:
-                raise sheet.error(row, f"'{key}' is {count:g}; write a count, not a share")
-            answers += [Answer("", pairs[row], choice=choice)] * int(count)
+        counts = zip(pairs, sheet.counts(key), strict=True)
+        answers += [Answer("", pair, choice=choice, count=count) for pair, count in counts if count]
     return answers
 
 
-def _staircase(sheet: _Sheet) -> list[Answer]:
+def _staircase(sheet: Sheet) -> list[Answer]:
     if not sheet.protocol:
         raise InputError(f"{sheet.table.path}: a staircase needs its rule; give --protocol")
     answers = sheet.blanks(*{"condition"} & sheet.columns.keys())
     levels = sheet.table.numbers(sheet.index("level")).tolist()
     for row, cell in enumerate(sheet.table.texts(sheet.index("correct"))):
-        if _plain(cell) not in _TRUTHS or levels[row] <= 0:
+        if folded(cell) not in _TRUTHS or levels[row] <= 0:
             raise sheet.error(row, "'correct' must be 1 or 0, and 'level' above 0; mend the row")
         answer = answers[row]
         answer.conditions = answer.conditions or (next(iter(sheet.protocol.settings)),)
-        answer.level, answer.correct = levels[row], _TRUTHS[_plain(cell)]
+        answer.level, answer.correct = levels[row], _TRUTHS[folded(cell)]
     return sorted(answers, key=lambda answer: answer.trial or 0)
 
 
-def read_sheet(path: Path, protocol: Protocol | None) -> Answers:
-    """Read any of the layouts of docs/studies.md, or raise `InputError`."""
-    sheet = _Sheet(path, protocol)
+def _check_size(path: Path, answers: Answers) -> None:
+    for what, found, most in (
+        ("conditions", answers.conditions, MOST_CONDITIONS),
+        ("pairs", {frozenset(row.conditions) for row in answers.rows}, MOST_TRIALS),
+        ("groups", {row.group for row in answers.rows}, _MOST_GROUPS),
+    ):
+        if len(found) > most:
+            raise InputError(f"{path}: {len(found)} {what}, and at most {most}; check the columns")
+
+
+def read_sheet(
+    path: Path, protocol: Protocol | None, spellings: dict[tuple[str, str], str]
+) -> Answers:
+    """Read any of the layouts of docs/studies.md, or raise `InputError`.
+
+    `spellings` keeps one for each name across sheets, whatever its case and blanks.
+    """
+    sheet = Sheet(path, protocol, spellings)
     has = sheet.columns.keys()
     kind: Kind
     if "prefer_a" in has:
@@ -245,6 +173,8 @@ def read_sheet(path: Path, protocol: Protocol | None) -> Answers:
         kind, read = "rating" if RATING in has else "task", _long
     else:
         kind, read = "rating", _wide
+    if read is not _comparisons:
+        sheet.columns.pop("count", None)
     if protocol and protocol.kind != kind:
         raise InputError(
             f"{path}: its columns are those of a {kind} study, not of a {protocol.kind} study; "
@@ -255,4 +185,5 @@ def read_sheet(path: Path, protocol: Protocol | None) -> Answers:
             f"{path}: no answers under {', '.join(sheet.table.names)}; "
             "fill in a column 'rating' or 'answer', or one of ratings for each condition"
         )
-    return Answers(kind, protocol, rows, sheet.notes)
+    _check_size(path, answers := Answers(kind, protocol, rows, sheet.notes))
+    return answers

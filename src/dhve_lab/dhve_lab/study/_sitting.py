@@ -28,6 +28,17 @@ def _choices(protocol: Protocol) -> list[Button]:
     return runs + [Button(NO_DIFFERENCE, "No difference", "N")] * tie
 
 
+def is_the_same_person(stage: Stage, participant: Participant) -> bool:
+    """Ask whoever sits there: after a crash it is, and after a dropout it is not."""
+    name = participant.name
+    _log.info("%s has not finished; the page asks whether they are back", name)
+    question = f"{name} began this study and has not finished. Is that you?"
+    # Neither has a key, so that nobody passes by out of habit.
+    buttons = [Button("new", "No, I am new"), Button(START.value, f"Continue as {name}")]
+    text = f"{stage.protocol.instructions}\n\n{question}"
+    return stage.ask(Screen("Welcome back", text, buttons)).value == START.value
+
+
 class Sitting:
     def __init__(self, stage: Stage, participant: Participant) -> None:
         self._stage, self._protocol, self._participant = stage, stage.protocol, participant
@@ -38,13 +49,14 @@ class Sitting:
         done = self._participant.done(step)
         return done[: self._stage.meet(Message(step=step, number=len(done))).number]
 
-    def conduct(self) -> None:
+    def conduct(self, welcomed: bool) -> None:
         stage, protocol, participant = self._stage, self._protocol, self._participant
         trained, done = len(self._done("training")), self._done("trial")
         if trained or done:
             _log.info("%s resumes; answers so far: %d", participant.name, len(done))
         heading, label = ("Welcome back", "Continue") if trained or done else ("Welcome", "Begin")
-        stage.ask(Screen(heading, protocol.instructions, [replace(START, label=label)]))
+        if not welcomed:
+            stage.ask(Screen(heading, protocol.instructions, [replace(START, label=label)]))
         for number, example in list(enumerate(protocol.training, 1))[trained:]:
             stage.progress = f"Practice {number} of {len(protocol.training)}"
             stage.ask(Screen(example.label or "Practice", protocol.prompt, [START], scene=True))

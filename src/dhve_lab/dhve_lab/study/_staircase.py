@@ -47,10 +47,17 @@ class Track:
         return [self.levels[at] for at in self.reversals[self.rule.discard :]]
 
     @property
+    def stuck_at(self) -> str:
+        """`least` or `most` if that end of the range, and not the answers, held the level."""
+        late = self.counted_levels if self.converged else self.levels[-2 * self.rule.down :]
+        ends = [end for end in ("most", "least") if getattr(self.rule, end) in late]
+        return ends[0] if ends and self.finished else ""
+
+    @property
     def threshold(self) -> float | None:
-        """The mean level at the counted reversals, once there are enough."""
+        """The mean level at the counted reversals, if there are enough and none is at an end."""
         mean = statistics.geometric_mean if self.rule.spacing == "log" else statistics.fmean
-        return mean(self.counted_levels) if self.converged else None
+        return mean(self.counted_levels) if self.converged and not self.stuck_at else None
 
 
 def share_right_at_threshold(rule: Staircase) -> float:

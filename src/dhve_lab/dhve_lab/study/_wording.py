@@ -1,5 +1,6 @@
 """The findings in sentences, for the terminal and the head of the report."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -60,8 +61,17 @@ def findings(results: dict[str, Any]) -> Iterator[str]:
             yield f"{what}, {label}: " + (
                 f"{row['mean']:.3g} ({spread})." if row["n"] else f"{spread}."
             )
-        if not staircase["means"]:
-            yield f"{what}: no staircase has had enough reversals."
+        ends = Counter(row["beyond"] for row in staircase["thresholds"] if "beyond" in row)
+        for end, count in ends.items():
+            yield (
+                f"{count} of {len(staircase['thresholds'])} staircases stuck at the range's "
+                f"'{end}' and give no threshold; a mean without them is too "
+                f"{'low' if end == 'most' else 'high'}."
+            )
+        if unfinished := sum(
+            {"threshold", "beyond"}.isdisjoint(r) for r in staircase["thresholds"]
+        ):
+            yield f"{unfinished} staircase(s) had too few reversals, and give no threshold."
         yield from _t_tests("threshold", staircase, alpha)
     for name, measure in results.get("measures", {}).items():
         yield from _t_tests(name, measure, alpha)

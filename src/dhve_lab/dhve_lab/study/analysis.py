@@ -7,44 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dhve_core.errors import InputError
 from dhve_core.writing import Outputs
 from dhve_lab.study import _findings
-from dhve_lab.study._answers import RATING, Answers, read_folder
+from dhve_lab.study._answers import RATING, Answers
 from dhve_lab.study._folder import STUDY_FILE
+from dhve_lab.study._pooling import pooled
 from dhve_lab.study._report import report
-from dhve_lab.study._sheets import read_sheet
 from dhve_lab.study._wording import findings
 from dhve_lab.study.protocol import AnalysisRules, Protocol
 
 VERSION = 1
-
-
-def _read(sources: Sequence[Path], protocol: Protocol | None) -> Answers:
-    if len({path.resolve() for path in sources}) < len(sources):
-        raise InputError("a source is named twice, which would count its answers twice; keep one")
-    parts = []
-    for path in sorted(sources, key=Path.is_file):
-        parts.append(
-            (path, read_folder(path, protocol) if path.is_dir() else read_sheet(path, protocol))
-        )
-        protocol = protocol or parts[-1][1].protocol
-    whole = Answers(parts[0][1].kind, protocol)
-    for path, part in parts:
-        if part.kind != whole.kind:
-            raise InputError(f"{path}: a {part.kind} study among {whole.kind} ones; name it alone")
-        # Every folder has a P001, and every group may.
-        source = f"{path}/" * (len(parts) > 1)
-        groups = {(row.participant, row.group) for row in part.rows}
-        reused = len({who for who, _ in groups}) < len(groups)
-        for row in part.rows:
-            who = row.participant and source + f"{row.group}/" * reused + row.participant
-            whole.rows.append(replace(row, participant=who))
-        whole.notes += [source + note if path.is_dir() else note for note in part.notes]
-        whole.remarks += [(source + who, text) for who, text in part.remarks]
-    if not whole.rows:
-        raise InputError(f"{sources[0]}: no trial has been answered yet; run the study first")
-    return whole
 
 
 def _results(answers: Answers, alpha: float) -> dict[str, Any]:
@@ -81,14 +53,17 @@ def analyse(
     replaces such files even if they are not an earlier analysis of the same sources.
     """
     outputs = out and _outputs(sources, out, force)
-    answers = _read(sources, protocol)
+    answers = pooled(sources, protocol)
     rules = answers.protocol.analysis if answers.protocol else AnalysisRules()
     people = _findings.consistency(answers, rules.most_inconsistent)
     excluded = [row["participant"] for row in people if row["excluded"]]
-    kept = replace(answers, rows=[row for row in answers.rows if row.participant not in excluded])
+    rows = [row for row in answers.rows if row.participant not in excluded and not row.left_out]
+    kept = replace(answers, rows=rows)
     notes = answers.notes + [
-        f"{who} is left out: over {rules.most_inconsistent:.0%} of the repeats got another answer."
-        for who in excluded
+        f"{row['participant']} is left out: over {rules.most_inconsistent:.0%} of the repeats got "
+        "another answer."
+        for row in people
+        if (row["inconsistent"] or 0) > rules.most_inconsistent
     ]
     if not kept.rows:
         notes.append("Too few participants: none is left.")

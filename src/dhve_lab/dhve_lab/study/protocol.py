@@ -119,6 +119,11 @@ class Protocol(_Part):
         return {" ".join(f"{k}={v}" for k, v in cell): dict(cell) for cell in cells}
 
     @property
+    def design(self) -> dict[str, Any]:
+        """All but the wording and the rules of the analysis."""
+        return self.model_dump(mode="json", exclude=_WORDING, exclude_defaults=True)
+
+    @property
     def items(self) -> list[tuple[str, ...]]:
         """The conditions of each distinct trial."""
         if self.kind == "pairwise":
@@ -143,7 +148,7 @@ class ProtocolFile:
     def fingerprint(self) -> str:
         """Changes with the design and with the files that it names, but not with the wording."""
         protocol = self.protocol
-        design = protocol.model_dump(mode="json", exclude=_WORDING, exclude_defaults=True)
+        design = protocol.design
         digest = hashlib.sha256(json.dumps([design, protocol.items], sort_keys=True).encode())
         for arguments in (protocol.arguments, *protocol.settings.values()):
             for name, value in sorted(self.located(arguments).items()):

@@ -16,7 +16,7 @@ from dhve_lab.study._plans import Plans, is_own_to_a_host
 from dhve_lab.study._records import ParticipantRecord
 from dhve_lab.study._runner import Runner
 from dhve_lab.study._runs import START, Stage
-from dhve_lab.study._sitting import Sitting
+from dhve_lab.study._sitting import Sitting, is_the_same_person
 from dhve_lab.study.protocol import ProtocolFile
 
 _log = logging.getLogger("dhve.study")
@@ -82,15 +82,18 @@ class _Study:
             own = _folder.choose_participant(self._out, theirs.number, new=False)
         return own, simulated and theirs.figures.get("hands") == "simulated"
 
-    def conduct(self, stage: Stage, participant: _folder.Participant) -> _folder.Participant:
+    def conduct(
+        self, stage: Stage, participant: _folder.Participant, welcomed: bool
+    ) -> _folder.Participant:
         while True:
             try:
                 participant, simulated = self._meet(stage, participant)
                 participant.enrol(self.record(participant.number, simulated))
                 stage.page.frame["participant"] = participant.name
                 stage.page.frame["notice"] = _REHEARSAL if simulated else ""
-                Sitting(stage, participant).conduct()
+                Sitting(stage, participant).conduct(welcomed)
             except PartnerLostError:
+                welcomed = False
                 _log.warning("the partner's host is gone; the study goes on when it is back")
             else:
                 return participant
@@ -114,8 +117,9 @@ def run_study(
 ) -> str:
     """Take one participant through the protocol, or on from where they stopped.
 
-    That is the one numbered, or else the latest unless they have finished or `new` is set, or else
-    the next. `arguments` are added to every run's. Returns the participant's id.
+    That is the one numbered, or else the next. If the latest has not finished and `new` is not
+    set, the page asks which of the two has come. `arguments` are added to every run's. Returns the
+    participant's id.
     """
     number = None if participant is None else _folder.participant_number(str(participant))
     plans, study = Plans(source, arguments), _Study(source, out, arguments, group)
@@ -126,8 +130,14 @@ def run_study(
         page = cleanup.enter_context(StudyPage(page_port))
         cleanup.enter_context(_folder.opened(out, source))
         chosen = _folder.choose_participant(out, number, new)
-        if chosen.enrolled and (not partner or partner.leads):
-            chosen.check_same(study.record(chosen.number, plans.simulated_hands))
+        record, leads = (
+            study.record(chosen.number, plans.simulated_hands),
+            not partner or partner.leads,
+        )
+        if not chosen.enrolled:
+            _folder.check_like_the_others(out, source.protocol, record)
+        elif leads:
+            chosen.check_same(record)
         if partner:
             cleanup.callback(partner.close)
         if plans.simulated_hands:
@@ -137,9 +147,13 @@ def run_study(
         stage.open_viewer()
         _log.info("open %s", page.url)
         try:
+            begun = chosen.answered("training") or chosen.answered("trial")
+            welcomed = bool(begun) and leads and number is None
+            if welcomed and not is_the_same_person(stage, chosen):
+                chosen, welcomed = _folder.choose_participant(out, None, new=True), False
             # After the last trial, the partner may have finished and left for good.
             if not _has_answered_all(source, chosen):
-                chosen = study.conduct(stage, chosen)
+                chosen = study.conduct(stage, chosen, welcomed)
             stage.partner = None
             finish = replace(START, label="Finish", key="")
             last = Screen("All done", source.protocol.closing, [finish], comment=True)
