@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 
 from dhve_core.errors import InputError
+from dhve_core.figures import flattened
 from dhve_lab._report.merging import clock_offset
-from dhve_lab.reports import write_report
+from dhve_lab._report.runs import Run
+from dhve_lab._report.series import read_recording
+from dhve_lab.reports import differences, write_report
 from dhve_runtime.simulator import Simulator
 from dhve_store.bags import notes
 from dhve_store.bags._blocks import Block, Topic
@@ -15,18 +18,48 @@ from dhve_store.bags.reading import Bag
 from support.bags import plan_of, record
 
 
-def test_the_report_recomputes_the_summary_and_compares_runs(tmp_path):
+def test_the_report_gives_the_summary_and_compares_runs(tmp_path):
     near, summary = record(tmp_path / "near", 3.0, delay_ms=20, variables="physics:step_us")
     far, _ = record(tmp_path / "<i>$far$", 1.0, delay_ms=60)
     runs = write_report([near, far], tmp_path / "both.html")
     for user, figures in runs["near"]["users"].items():
         assert figures.pop("rate_hz") == pytest.approx(1000)
-        assert len(figures) == 6
-        assert figures == pytest.approx({k: summary["users"][user][k] for k in figures}, rel=0.03)
+        assert figures == summary["users"][user]
+    assert runs["near"]["duration_s"] == pytest.approx(3)
     assert runs["<i>$far$"]["links"]["user1 up"]["delay_mean_ms"] == pytest.approx(60, abs=1.1)
     page = (tmp_path / "both.html").read_text()
     assert all(part in page for part in ("Parameters that differ", "uplink.delay_ms", "Tagged"))
     assert not any(part in page for part in ("<i>", "://", "<script"))
+
+
+@pytest.mark.parametrize(
+    ("topology", "given"),
+    [("coupling", {"scene": "tracking", "network": "italy"}), ("client_server", {"delay_ms": 20})],
+)
+def test_a_bag_without_its_summary_is_estimated_by_the_same_definitions(tmp_path, topology, given):
+    bag, summary = record(tmp_path / "bag", 5.0, topology, **given)
+    whole, wanted = flattened(Run([read_recording(bag)], "").figures()), flattened(summary)
+    assert all(whole[key] == pytest.approx(wanted[key]) for key in whole.keys() & wanted.keys())
+    vars(bag)["summary"] = {}
+    estimates = flattened(Run([read_recording(bag)], "").figures())
+    shared = [key for key in estimates["estimated"] if key in wanted]
+    assert any(key.endswith(("coherency_peak_mm", "position_error_max_mm")) for key in shared)
+    assert {k: estimates[k] for k in shared} == pytest.approx({k: wanted[k] for k in shared}, 0.03)
+
+
+def test_a_comparison_leads_with_what_differs_most_and_names_the_better():
+    def run(drag, tracking, step, penetration):
+        users = {"user1": {"force_step_max_n": 0.0}, "user2": {"force_step_max_n": step}}
+        figures = {"drag_ns_per_m": drag, "tracking_rms_mm": tracking, "users": users}
+        return figures | {"penetration_max_mm": penetration}
+
+    found = differences({"a": run(170, 1.0, 0.1, 1e-13), "b": run(-8, 1.5, 0.9, 1e-7)})
+    assert [(key, row["better"]) for key, row in found.items()] == [
+        ("drag_ns_per_m", ["b"]),
+        ("force_step_max_n", ["a"]),
+        ("tracking_rms_mm", ["a"]),
+        ("penetration_max_mm", []),
+    ]
 
 
 def hosts_apart(folder, offsets_s, *plans):
@@ -59,7 +92,8 @@ def test_sites_merge_on_their_clock_offsets(tmp_path):
     assert 0.1 < run["users"]["user2"]["position_error_rms_mm"] < 3
     assert run["links"]["user2 up"]["delay_mean_ms"] == pytest.approx(31, abs=2)
     (sites,) = write_report(bags[1:], tmp_path / "sites.html").values()
-    assert sites["pairs"] == run["pairs"]
+    assert sites["coherency_rms_mm"] == run["coherency_rms_mm"]
+    assert "users.user2.position_error_rms_mm" in run["estimated"]
 
 
 def test_peers_merge_on_their_clock_offsets(tmp_path):

@@ -29,14 +29,15 @@ _DETAILS = (
 _DECIMALS = 9  # beyond them lies only rounding error
 
 
-def _brief(figures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def brief(figures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Leave out the details."""
     kept: dict[str, Any] = {}
     for key, figure in figures.items():
         name = f"{prefix}{key}"
         if any(fnmatchcase(name, detail) for detail in _DETAILS):
             continue
         if isinstance(figure, Mapping):
-            kept[key] = _brief(figure, f"{name}.")
+            kept[key] = brief(figure, f"{name}.")
         else:
             kept[key] = round(figure, _DECIMALS) if isinstance(figure, float) else figure
     return kept
@@ -44,6 +45,6 @@ def _brief(figures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def report_summary(summary: Mapping[str, Any], json_file: str | None, everything: bool) -> None:
     """Print the main figures, or all. JSON always has all. A bag cut short is a failure."""
-    report(summary, json_file, shown=summary if everything else _brief(summary))
+    report(summary, json_file, shown=summary if everything else brief(summary))
     if stopped := summary.get("recording", {}).get("stopped"):
         raise RunError(stopped)

@@ -65,18 +65,24 @@ def _absorb(copy: Copy, tracked: int, time: float) -> None:
 
 
 @jit
-def _compare_copies(meter: Meter, time: float) -> None:
-    """Count the square of the greatest distance between two copies of any body."""
+def worst_square(copies: Table[Copy], time: float) -> float:
+    """Return the greatest squared distance between two copies of any body; -1 without two."""
     worst = -1.0
-    for at, copy in enumerate(meter.copies):
+    for at, copy in enumerate(copies):
         for other_at in range(at):
-            other = meter.copies[other_at]
+            other = copies[other_at]
             if time - min(copy.heard_at, other.heard_at) > _SILENT_S:
                 continue
             for index, seen in enumerate(copy.bodies):
                 if seen.known and other.bodies[index].known:
                     apart = seen.position - other.bodies[index].position
                     worst = max(worst, dot(apart, apart))
+    return worst
+
+
+@jit
+def _compare_copies(meter: Meter, time: float) -> None:
+    worst = worst_square(meter.copies, time)
     if worst >= 0.0:
         meter.ticks += 1
         meter.coherency_sum += worst

@@ -7,10 +7,13 @@ from typing import Any
 from dhve_core.writing import Outputs
 from dhve_lab._pages import Page
 from dhve_lab._report import plots, tables
+from dhve_lab._report.comparing import differences
 from dhve_lab._report.merging import grouped
 from dhve_lab._report.runs import Run
 from dhve_lab._report.series import read_recording
 from dhve_store.bags.reading import Bag
+
+__all__ = ["differences", "write_report"]
 
 
 def write_report(
@@ -32,6 +35,7 @@ def write_report(
     ]
     figures = {run.name: run.figures() for run in runs}
     page = Page(" against ".join(figures) if len(runs) < 4 else f"{len(runs)} runs compared")
+    tables.comparison(page, figures)
     tables.overview(page, runs)
     tables.figures(page, figures)
     tables.settings(page, runs)

@@ -10,8 +10,9 @@ import typer
 
 from dhve_cli._options import Force, JsonFile
 from dhve_cli._output import report
+from dhve_cli._summary import brief
 from dhve_core.errors import InputError
-from dhve_lab.reports import write_report
+from dhve_lab.reports import differences, write_report
 from dhve_store.bags.reading import Bag
 
 
@@ -33,5 +34,14 @@ def command(
     if file.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out is {file}; name a file that ends in .html")
     runs = write_report(opened, file, merge=merge, force=force)
-    figures = {"runs": runs} if len(runs) > 1 else next(iter(runs.values()))
-    report({**figures, "report": str(file)}, json)
+    if len(runs) == 1:
+        (figures,) = runs.values()
+        shown = brief(figures)
+    else:
+        figures = {"differences": differences(runs), "runs": runs}
+        rows = {
+            key: row["values"] | {"is better": ", ".join(row["better"]) or "alike"}
+            for key, row in figures["differences"].items()
+        }
+        shown = {"what differs most": rows}
+    report({**figures, "report": str(file)}, json, {**shown, "report": str(file)})

@@ -87,8 +87,9 @@ def motion(page: Page, runs: Sequence[Run]) -> None:
             _legend(grid[0])
     caption = "The shown body that is furthest from its true place."
     _over_time(page, caption, "Error, mm", _lines(runs, lambda run: run.errors_mm))
-    caption = "How far apart two users are shown the same body."
-    _over_time(page, caption, "Apart, mm", _lines(runs, lambda run: run.disagreements_mm))
+    caption = "The greatest distance between two copies of a body, from when any target sets off."
+    apart = _lines(runs, lambda run: {"copies": run.coherency_mm} if run.coherency_mm else {})
+    _over_time(page, caption, "Apart, mm", apart)
 
 
 def _rates(run: Run) -> dict[str, Curve]:

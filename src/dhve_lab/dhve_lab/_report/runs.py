@@ -1,6 +1,5 @@
-"""One run as the report sees it: curves over its own time, and the figures taken from them."""
+"""One run as the report sees it: curves over its own time, and its figures."""
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -8,11 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dhve_core.figures import flattened, merged
+from dhve_coupling.coherency import greatest_distances
 from dhve_lab._report.merging import align, local_users
 from dhve_lab._report.series import Columns, Recording
 from dhve_store.bags import notes
 
-_TRUTH = "/dhve/world"
+_TRUTH, _TARGET = "/dhve/world", "/dhve/target"
+_NOT_FIGURES = ("recording", "viewer")
 
 
 class Curve(NamedTuple):
@@ -48,6 +50,8 @@ class Run:
         times = [columns["time_ns"] for columns in self.series.values()]
         self.start_ns = min((int(each[0]) for each in times), default=0)
         self.duration_s = max((int(each[-1]) - self.start_ns for each in times), default=0) / 1e9
+        # The last tick lasts too.
+        self.duration_s += 1 / rate_hz if (rate_hz := recordings[0].bag.run.get("rate_hz")) else 0
         local = {user for recording in recordings for user in local_users(recording)}
         self.users = sorted(local or {user for r in recordings for user in r.bag.users})
 
@@ -85,20 +89,11 @@ class Run:
         topics = ("link/down_sent", "link/down")
         return {name: curve.time_s for name, curve in self._of_users("sequence", *topics).items()}
 
-    def _apart_mm(self, shown: Columns, other: Columns) -> Curve | None:
-        """At each of `shown`'s times, the worst body's distance from its place in `other`."""
-        apart = np.full(len(shown["body"]), np.nan)
-        for body in np.flatnonzero(np.bincount(shown["body"] % 2**16)):
-            rows, theirs = (np.flatnonzero(each["body"] == body) for each in (shown, other))
-            latest = np.searchsorted(other["time_ns"][theirs], shown["time_ns"][rows], "right") - 1
-            rows, theirs = rows[latest >= 0], theirs[latest[latest >= 0]]
-            apart[rows] = 1e3 * _length(shown["position"][rows] - other["position"][theirs])
-        known = ~np.isnan(apart) & (shown["time_ns"] <= other["time_ns"][-1])
-        times_ns, apart = shown["time_ns"][known], apart[known]
-        if not len(apart):
-            return None
-        firsts = np.flatnonzero(np.diff(times_ns, prepend=-1))
-        return self._curve({"time_ns": times_ns[firsts]}, np.maximum.reduceat(apart, firsts))
+    def _apart_mm(self, streams: Sequence[Columns], from_ns: int = 0) -> Curve | None:
+        times_ns, apart = greatest_distances(streams)
+        counted = times_ns >= from_ns
+        curve = self._curve({"time_ns": times_ns[counted]}, 1e3 * apart[counted])
+        return curve if counted.any() else None
 
     def _shown(self) -> dict[str, Columns]:
         topics = {f"user{user}": f"/user{user}/shown" for user in self.users}
@@ -109,15 +104,19 @@ class Run:
         """The shown bodies against the true ones."""
         if _TRUTH not in self.series:
             return {}
-        apart = {n: self._apart_mm(each, self.series[_TRUTH]) for n, each in self._shown().items()}
+        apart = {
+            n: self._apart_mm([each, self.series[_TRUTH]]) for n, each in self._shown().items()
+        }
         return {name: curve for name, curve in apart.items() if curve}
 
     @cached_property
-    def disagreements_mm(self) -> dict[str, Curve]:
-        """Each user's bodies against the next user's."""
-        pairs = itertools.pairwise(self._shown().items())
-        apart = {f"{a} and {b}": self._apart_mm(one, other) for (a, one), (b, other) in pairs}
-        return {name: curve for name, curve in apart.items() if curve}
+    def coherency_mm(self) -> Curve | None:
+        """Like the meter, from when a target sets off."""
+        from_ns, shown = 0, [*self._shown().values()]
+        if target := self.series.get(_TARGET):
+            moved = (target["position"] != target["position"][0]).any(axis=1)
+            from_ns = int(target["time_ns"][max(moved.argmax() - 1, 0)])
+        return self._apart_mm(shown, from_ns) if len(shown) > 1 else None
 
     def _crossings(self) -> Iterator[tuple[str, Columns, Columns]]:
         """Yield each link that is recorded at both ends, with what was sent and what arrived."""
@@ -156,8 +155,8 @@ class Run:
             for name, columns in sorted(tagged.items())
         }
 
-    def figures(self) -> dict[str, Any]:
-        """Return what the streams give of the run's summary, by its keys."""
+    def _estimates(self) -> dict[str, Any]:
+        """Return what the streams give of a summary, for a bag that lacks it."""
         users: dict[str, dict[str, float]] = {f"user{user}": {} for user in self.users}
         for name, (_, size) in self.force_sizes.items():
             users[name] |= {"force_rms_n": _rms(size), "force_max_n": float(size.max())}
@@ -168,8 +167,25 @@ class Run:
         for name, (_, error) in self.errors_mm.items():
             users[name]["position_error_rms_mm"] = _rms(error)
             users[name]["position_error_max_mm"] = float(error.max())
-        for name, periods in self.periods_us.items():
-            users[name]["rate_hz"] = 1e6 / max(float(periods.mean()), 1e-3)
+        figures: dict[str, Any] = {"users": users}
+        if apart := self.coherency_mm:
+            figures["coherency_rms_mm"] = _rms(apart.value)
+            figures["coherency_peak_mm"] = float(apart.value.max())
+        return figures
+
+    def figures(self) -> dict[str, Any]:
+        """Return the nodes' own summary, with what only a bag can tell.
+
+        Keys that are named under `estimated` were not in it, and come from the streams.
+        """
+        # Where hosts each have a figure of their own, the first bag's stands.
+        summary = merged(recording.bag.summary for recording in reversed(self.recordings))
+        summary = {key: figure for key, figure in summary.items() if key not in _NOT_FIGURES}
+        estimates = self._estimates()
+        rates = {
+            name: {"rate_hz": 1e6 / max(float(periods.mean()), 1e-3)}
+            for name, periods in self.periods_us.items()
+        }
         links = {
             name: {
                 "delay_mean_ms": float(delays.value.mean()),
@@ -179,10 +195,8 @@ class Run:
             }
             for name, (delays, loss) in self.links.items()
         }
-        pairs = {
-            name: {"apart_rms_mm": _rms(apart), "apart_max_mm": float(apart.max())}
-            for name, (_, apart) in self.disagreements_mm.items()
-        }
         offsets = {r.bag.name: r.offset_s for r in self.recordings if len(self.recordings) > 1}
-        parts = {"users": users, "links": links, "pairs": pairs, "clock_offsets_s": offsets}
-        return {"duration_s": self.duration_s, **{k: part for k, part in parts.items() if part}}
+        estimated = sorted(flattened(estimates).keys() - flattened(summary).keys())
+        parts = {"links": links, "clock_offsets_s": offsets, "estimated": estimated}
+        whole = [{"duration_s": self.duration_s}, estimates, summary, {"users": rates}]
+        return merged([*whole, {key: part for key, part in parts.items() if part}])

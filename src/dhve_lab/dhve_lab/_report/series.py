@@ -59,7 +59,11 @@ class _Bodies:
 def _readers() -> list[tuple[str, type[Record], Callable[[np.ndarray], Columns]]]:
     link = r"/user\d+/(link/\w+|from_user\d+)"
     return [
-        (r"/user\d+/measured_cp", PoseStamped, lambda r: {"position": r["pose"][:, :3]}),
+        (
+            r"/user\d+/measured_cp|/dhve/target",
+            PoseStamped,
+            lambda r: {"position": r["pose"][:, :3]},
+        ),
         (r"/user\d+/measured_cf", WrenchStamped, lambda r: {"force": r["wrench"]["force"]}),
         (r"/user\d+/touch", UserReport, lambda r: {"touching": r["touched_body"] >= 0}),
         (r"/user\d+/shown|/dhve/world", BodyStates, _Bodies()),

@@ -7,6 +7,7 @@ from typing import Any
 
 from dhve_core.figures import flattened
 from dhve_lab._pages import Page
+from dhve_lab._report.comparing import COSTS, differences
 from dhve_lab._report.runs import Run
 from dhve_store.bags.reading import Bag
 
@@ -14,16 +15,12 @@ _LABELS = {
     "force_rms_n": "Force RMS, N",
     "force_max_n": "Force max, N",
     "contact_share": "Share in contact",
-    "updates_per_s": "Updates/s",
-    "position_error_rms_mm": "Error RMS, mm",
-    "position_error_max_mm": "Error max, mm",
+    **{key: cost.label for key, cost in COSTS.items()},
     "rate_hz": "Loop rate, Hz",
     "delay_mean_ms": "Delay mean, ms",
     "delay_sd_ms": "Delay SD, ms",
     "delay_max_ms": "Delay max, ms",
     "loss": "Share lost",
-    "apart_rms_mm": "Apart RMS, mm",
-    "apart_max_mm": "Apart max, mm",
 }
 _NOT_SETTINGS = ("record", "variables", "viewer")
 _LONGEST_VALUE = 120
@@ -33,6 +30,10 @@ def _short(value: Any) -> Any:
     text = json.dumps(value) if isinstance(value, list | dict) else value
     long = isinstance(text, str) and len(text) > _LONGEST_VALUE
     return f"{text[:_LONGEST_VALUE]}…" if long else text
+
+
+def _rounded(figure: Any) -> Any:
+    return round(figure, 9) if isinstance(figure, float) else figure
 
 
 def overview(page: Page, runs: Sequence[Run]) -> None:
@@ -53,24 +54,48 @@ def overview(page: Page, runs: Sequence[Run]) -> None:
             elif recording.offset_s:
                 shift = f"{1e3 * recording.offset_s:+.2f} ms"
                 remarks.append(f"{name} is moved by its estimated clock offset, {shift}.")
+    page.heading("Runs" if len(runs) > 1 else "Run")
     page.table(["Bag", "Topology", "Arguments", "Seed", "Length, s", "Messages", "Missing"], rows)
     if remarks:
         page.items(remarks)
 
 
+def comparison(page: Page, by_run: Mapping[str, Mapping[str, Any]]) -> None:
+    if not (found := differences(by_run)):
+        return
+    page.heading("What differs most")
+    rows = [
+        [COSTS[key].label, *map(row["values"].get, by_run), ", ".join(row["better"]) or "alike"]
+        for key, row in found.items()
+    ]
+    caption = (
+        "Less is better. Of several users, the worst. Single runs: for intervals, sweep seeds."
+    )
+    lengths = [each["duration_s"] for each in by_run.values()]
+    caption += " The runs are not equally long." * (max(lengths) > 1.05 * min(lengths))
+    page.table(["Figure", *by_run, "Better"], rows, caption)
+
+
 def figures(page: Page, by_run: Mapping[str, Mapping[str, Any]]) -> None:
     page.heading("Figures")
-    for group, title in (("users", "User"), ("links", "Link"), ("pairs", "Users")):
+    for group, title in (("", "Of"), ("users", "User"), ("links", "Link")):
         entries = [
             (run, name, entry)
             for run, each in by_run.items()
-            for name, entry in each.get(group, {}).items()
+            for name, entry in (each.get(group, {}) if group else {"all users": each}).items()
         ]
         keys = [key for key in _LABELS if any(key in entry for _, _, entry in entries)]
         first = 0 if len(by_run) > 1 else 1
         if keys:
-            rows = [[run, name, *map(entry.get, keys)][first:] for run, name, entry in entries]
+            rows = [
+                [run, name, *(_rounded(entry.get(key)) for key in keys)][first:]
+                for run, name, entry in entries
+            ]
             page.table(["Run", title, *(_LABELS[key] for key in keys)][first:], rows)
+    for run, each in by_run.items():
+        if keys := list(dict.fromkeys(n.rpartition(".")[2] for n in each.get("estimated", ()))):
+            labels = "; ".join(_LABELS[key] for key in keys)
+            page.text(f"Estimated from the streams, since no node of {run} gave them: {labels}.")
 
 
 def _settings(bags: Sequence[Bag]) -> dict[str, Any]:
@@ -111,8 +136,9 @@ def details(page: Page, runs: Sequence[Run]) -> None:
     page.heading("Details")
     bags = {run.name: [recording.bag for recording in run.recordings] for run in runs}
     summaries = {
-        name: {key: value for bag in each for key, value in flattened(bag.summary).items()}
+        name if len(each) == 1 else bag.name: flattened(bag.summary)
         for name, each in bags.items()
+        for bag in each
     }
     with page.folded("The summary that the nodes gave at the end"):
         _side_by_side(page, "Figure", summaries)
