@@ -96,11 +96,11 @@ def test_a_unit_is_found_however_it_is_spelt(read, name, unit):
 
 
 def test_a_long_table_keeps_its_lines_across_batches(read):
-    rows = "".join(f"{n};{n},5\n" for n in range(60_000))
-    table = read(f"t;x\n{rows}# end\n60000;?\n", samples=True)
-    assert list(table.numbers("t")) == list(range(60_001))
-    assert table.matrix(["x"], blank=-1, gaps=["?"])[-2:, 0].tolist() == [59_999.5, -1]
-    with pytest.raises(InputError, match="line 60003: 'x' is '\\?'"):
+    rows = "".join(f"{n};{n},5\n" for n in range(6000))
+    table = read(f"t;x\n{rows}# end\n6000;?\n", samples=True)
+    assert list(table.numbers("t")) == list(range(6001))
+    assert table.matrix(["x"], blank=-1, gaps=["?"])[-2:, 0].tolist() == [5999.5, -1]
+    with pytest.raises(InputError, match="line 6003: 'x' is '\\?'"):
         table.numbers("x")
 
 

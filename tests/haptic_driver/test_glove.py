@@ -9,9 +9,11 @@ from transforms3d.euler import euler2quat
 from dhve_core.errors import InputError
 from dhve_core.messages.standard import JointState
 from dhve_core.records import Table
+from dhve_core.tables import read_table
 from dhve_haptic_driver.devices._adapters import NUMBERS, Numbers
 from dhve_haptic_driver.glove import hand
 from dhve_haptic_driver.glove.calibration import FIST, FLAT
+from dhve_haptic_driver.glove.traces import read_glove_table
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.simulator import Simulator
 from dhve_store.database.store import Database
@@ -187,6 +189,16 @@ def test_a_30_hz_trace_becomes_smooth_motion_and_rests_at_its_end(tmp_path):
     assert np.diff(np.unwrap(steady[:, 5])) == pytest.approx(math.radians(0.03), rel=0.15)
     assert len(bench.joints) > 1950
     assert bench.joints[-1, [0, 5, 14]] == pytest.approx([0.03, *np.radians([-160, 15])])
+
+
+def test_exported_joints_read_back_as_angles(tmp_path):
+    joints = list(enumerate(hand.JOINTS))
+    rows = [f"{t},{n},{name},{t + n / 100},," for t in (0, 0.5) for n, name in joints]
+    file = tmp_path / "user1.glove.joints.csv"
+    file.write_text("\n".join(["time_s,index,name,position,velocity,effort", *rows]))
+    times, readings, angles, left = read_glove_table(read_table(file), "")
+    assert (list(times), angles, left) == ([0, 0.5], True, [])
+    assert readings == pytest.approx(np.add.outer(times, np.arange(15) / 100))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from dhve_core.errors import InputError
 from dhve_core.messages.standard import Packet, PoseStamped
 from dhve_netem._emulator import _packet_class
-from dhve_netem.delay_traces import delay_statistics, read_delays
+from dhve_netem.delay_traces import delay_statistics, read_delay_trace
 from dhve_netem.profiles import PRESETS
 from dhve_netem.trials import send_stream
 from dhve_runtime.graph import NodeSpec, ProcessSpec
@@ -52,7 +52,7 @@ def test_presets_match_table_one_and_hardly_reorder(name):
 
 def test_a_million_draws_match_a_measured_trace(shared_data):
     trace = shared_data / "delay/nist_round_trips_ms.txt"
-    wanted = delay_statistics(read_delays(trace))
+    wanted = delay_statistics(read_delay_trace(trace).delays_ms)
     got = delay_statistics(in_order(send_stream(1_000_000, network=str(trace))))
     assert got["samples"] == 1_000_000
     assert got["mean_ms"] == pytest.approx(wanted["mean_ms"], rel=0.02)

@@ -1,7 +1,6 @@
 import pytest
 
 from dhve_core.errors import InputError
-from dhve_netem.delay_traces import describe_delays, read_delays
 from dhve_netem.profiles import load_conditions
 
 
@@ -16,28 +15,10 @@ def test_a_direction_overrides_the_top_and_a_trace_fills_in_the_rest(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "10.5\n20\n",
-        "\ufeffDelays to Pisa\r\n\r\n10,5\r\n20\r\n",
-        "seq;RTT (ms)\n1;10,5\n2;20\n",
-        "time,latency_s\n0,0.0105\n1,0.02\n",
-    ],
-)
-def test_delays_are_read_as_people_save_them(tmp_path, text):
-    (tmp_path / "delays.csv").write_text(text)
-    assert read_delays(tmp_path / "delays.csv") == pytest.approx([10.5, 20])
-    assert describe_delays(tmp_path / "delays.csv")["mean_ms"] == pytest.approx(15.25)
-
-
-@pytest.mark.parametrize(
     ("name", "text", "complaint"),
     [
         ("a.txt", "", "a.txt"),
         ("a.txt", "5\n-1\n", "line 2"),
-        ("a.txt", "5\nnan\n", "line 2"),
-        ("a.csv", "x,y\n1,2\n", "none named delay"),
-        ("a.csv", "seq\n1\n2\n3\n", "only counts the rows"),
         ("a.yaml", "delay_ms: -3", "delay_ms"),
         ("a.yaml", "up: {loss: 1.5}", "loss"),
         ("a.yaml", "jiter_ms: 3", "jitter_ms"),

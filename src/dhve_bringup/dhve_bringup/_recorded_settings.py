@@ -19,7 +19,7 @@ _PLUG_IN = re.compile(r"[\w.]+:[\w.]+")
 _REPLACED_TOGETHER = {
     "scene": ("mesh", "mesh_units", "device_pose"),
     "mesh": ("scene", "mesh_units", "device_pose"),
-    "network": ("delay_ms", "jitter_ms", "loss"),
+    "network": ("delay_ms", "jitter_ms", "loss", "delay_column", "delay_units", "delay_kind"),
 }
 _FILES = ("scene", "mesh", "network", "config")
 

@@ -95,14 +95,32 @@ class TraceArguments(Arguments):
     )
     trace_scale: float | None = parameter(None, "Metres per unit of the trace", gt=0.0)
     trace_columns: str | None = parameter(None, "The trace's x, y and z columns, as MP_x,MP_y,MP_z")
-    trace_time_units: str | None = parameter(None, "s or ms, unless the column's name says")
+    trace_orientation: str | None = parameter(None, "Its quaternion's columns as x,y,z,w, or none")
+    trace_axes: Literal["y_up", "unity"] | None = parameter(
+        None, "y_up or unity, if its axes are not those of ROS"
+    )
+    trace_time_column: str | None = parameter(None, "Its column of times, if it has several")
+    trace_time_units: Literal["", "s", "ms", "us", "ns"] | None = parameter(
+        None, "s, ms, us or ns, unless the column's name says"
+    )
+    trace_rate_hz: float | None = parameter(
+        None, "Its samples a second, in place of a time column", ge=1e-3, le=1e6
+    )
+    trace_rows: str | None = parameter(None, "Only its rows with COLUMN=VALUE, as bodies.body=1")
 
 
 class NetworkArguments(Arguments):
     """The emulated link."""
 
     network: str | None = parameter(
-        None, "none, local, ubc, ncsu, italy, a YAML profile, or a file of one-way delays in ms"
+        None, "none, local, ubc, ncsu, italy, a YAML profile, or a file of delays, as ping's output"
+    )
+    delay_column: str | None = parameter(None, "That file's column, by name or by number from 1")
+    delay_units: Literal["s", "ms", "us", "ns"] | None = parameter(
+        None, "s, ms, us or ns: that file's unit, unless it says"
+    )
+    delay_kind: Literal["one_way", "round_trip"] | None = parameter(
+        None, "one_way or round_trip, unless that file says; round trips are halved"
     )
     delay_ms: float | None = parameter(None, "One-way delay, over the network's", ge=0.0)
     jitter_ms: float | None = parameter(None, "The delay's standard deviation", ge=0.0)

@@ -4,20 +4,29 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dhve_bringup.arguments import SceneArguments, TraceArguments
+from dhve_bringup.arguments import NetworkArguments, SceneArguments, TraceArguments
 from dhve_core.errors import InputError
-from dhve_core.tables import read_table
 from dhve_core.yaml_files import read_yaml
-from dhve_haptic_driver.traces import inspect_trace, is_hand_trace
-from dhve_netem.delay_traces import delay_column, describe_delays
+from dhve_haptic_driver.glove.traces import inspect_glove_trace, is_glove_trace
+from dhve_haptic_driver.traces import (
+    TraceOptions,
+    inspect_trace,
+    is_echo,
+    is_hand_trace,
+    open_trace,
+)
+from dhve_netem.conditions import Conditions
+from dhve_netem.delay_traces import delay_choices, describe_delays, is_delay_log
 from dhve_netem.profiles import PRESETS, Profile, describe_profile
 from dhve_physics.mesh_files import MESH_SUFFIXES, describe_mesh
 from dhve_physics.scene import Scene
 from dhve_physics.scene_document import describe_scene
 from dhve_store.bags.reading import Bag, is_bag
 
+_DELAY_FILE_KEYS = ("delay_column", "delay_units", "delay_kind")
 
-class _Arguments(TraceArguments, SceneArguments):
+
+class _Arguments(TraceArguments, NetworkArguments, SceneArguments):
     pass
 
 
@@ -25,6 +34,14 @@ def _is_profile(path: Path) -> bool:
     data = read_yaml(path).data
     keys = set(data) if isinstance(data, dict) else set()
     return len(keys & {*Profile.model_fields}) > len(keys & {*Scene.model_fields})
+
+
+def _is_echo(path: Path) -> bool:
+    """A scene that is no text, or is not there, gets its own reader's complaint."""
+    try:
+        return is_echo(path)
+    except InputError:
+        return False
 
 
 def inspect_file(file: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,17 +53,31 @@ def inspect_file(file: str, given: Mapping[str, Any]) -> dict[str, Any]:
         return Bag(path).describe()
     if suffix in MESH_SUFFIXES:
         return describe_mesh(file, arguments.mesh_units or "")
-    if suffix in (".yaml", ".yml"):
-        return describe_profile(file) if _is_profile(path) else describe_scene(file)
+    link = arguments.given(NetworkArguments)
+    link.pop("network", None)
+    keys = Conditions.model_validate({k: v for k, v in link.items() if k in _DELAY_FILE_KEYS})
+    if suffix in (".yaml", ".yml") and not _is_echo(path):
+        return describe_profile(file, **link) if _is_profile(path) else describe_scene(file)
     if not path.exists() and file.isidentifier():
-        return describe_profile(file) if file in PRESETS else describe_scene(file)
-    table = read_table(path, samples=True)
-    if not is_hand_trace(table):
-        if delay_column(table) is None:
-            raise InputError(
-                f"{path}: neither a hand trace nor delays; name columns x, y and z, "
-                "or one column delay, latency or rtt"
-            )
-        return describe_delays(path)
-    trace = arguments.trace_scale or 0.0, arguments.trace_columns or ""
-    return inspect_trace(path, *trace, arguments.trace_time_units or "")
+        return describe_profile(file, **link) if file in PRESETS else describe_scene(file)
+    return _inspect_trace(path, TraceOptions.of(arguments), keys)
+
+
+def _inspect_trace(path: Path, options: TraceOptions, keys: Conditions) -> dict[str, Any]:
+    as_hand = options != TraceOptions()
+    if not as_hand and (keys != Conditions() or is_delay_log(path)):
+        return describe_delays(path, keys)
+    table = open_trace(path)
+    if not options.columns and is_glove_trace(table):
+        return inspect_glove_trace(table, options.time_units)
+    # Three bare columns are a counter, a time and a delay if only one of them does not rise.
+    if as_hand or (
+        is_hand_trace(table) and (table.names or table.width > 3 or delay_choices(table) != 1)
+    ):
+        return inspect_trace(table, options)
+    if not delay_choices(table):
+        raise InputError(
+            f"{path}: neither a hand trace nor delays; name columns x, y and z, or one column "
+            "delay, latency or rtt, or choose with trace_columns:=X,Y,Z or delay_column:=NAME"
+        )
+    return describe_delays(path)

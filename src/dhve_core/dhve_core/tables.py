@@ -14,13 +14,13 @@ import functools
 import itertools
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from dhve_core._table_numbers import decimal_marks, parse_number
-from dhve_core._table_text import Row, find_layout, is_number, is_remark, split_rows
+from dhve_core._table_text import Layout, Row, find_layout, is_number, is_remark, split_rows
 from dhve_core.column_names import words, words_and_unit
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.text_files import open_text, text_blocks
@@ -30,7 +30,8 @@ MOST_ROWS = 4_000_000
 MOST_COLUMNS = 1024
 
 _TOP_LINES = 2000
-_BATCH_CELLS = 50_000
+_FIRST_ROWS = 500
+_BATCH_CELLS = 4096
 _TOTALS = ("total", "totals", "sum", "mean", "average")
 _COMMA_IN_NUMBER = re.compile(r"\d,\d")
 
@@ -49,65 +50,43 @@ class TextTable:
     Cells are 60 bytes each in Python, so only `texts` keeps them; `matrix` reads the file again.
     """
 
-    def __init__(self, path: Path, header_has: Sequence[str], samples: bool, most: int) -> None:
-        self.path, self._samples, self._most_bytes = path, samples, most
-        if os.path.exists(path) and not (path.is_file() or path.is_dir()):
-            raise InputError(f"{path}: a table is read more than once; save it as a file first")
-        if sum(block.count("\n") for block in self._blocks()) > MOST_ROWS + _TOP_LINES:
-            raise InputError(f"{path}: more than {MOST_ROWS:,} lines; cut it or split it")
-        wanted = set(map(_key, header_has))
-        layout = find_layout(
-            path,
-            [*itertools.islice(self._text_lines(), _TOP_LINES), ""],
-            lambda row: (
-                0 < len(wanted) <= len(row) and bool(wanted & {*map(_key_without_unit, row)})
-            ),
-        )
-        self.names = layout.names
+    def __init__(
+        self,
+        path: Path,
+        names: list[str],
+        rows: Callable[[], Iterator[Row]],
+        *,
+        width: int = 0,
+        delimiter: str = ",",
+        titles: str = "",
+        has_totals: bool = False,
+    ) -> None:
+        self.path, self.delimiter, self.width = path, delimiter, width or len(names)
+        self.names = names
         """The header as written; empty if the file has none."""
-        self.delimiter, self.width = layout.delimiter, layout.width
+        self.titles = titles
+        """The titles and comments above the header."""
         if self.width > MOST_COLUMNS:
             raise InputError(f"{path}: more than {MOST_COLUMNS} columns; put one sample on a line")
         self.first_rows: list[list[str]] = []
         """The cells of the first rows, padded to the width, to judge what the columns mean."""
-        self._first_line, self._lines = layout.first_line, array.array("I")
-        self._marks = self._survey()
-
-    def _blocks(self) -> Iterator[str]:
-        for block in text_blocks(open_text(self.path, self._most_bytes)):
-            if "\0" in block:
-                raise InputError(f"{self.path}: not a text table; save it as CSV")
-            yield block.replace("\ufeff", "").rstrip("\x1a")
-
-    def _text_lines(self) -> Iterator[str]:
-        for block in self._blocks():
-            yield from block.removesuffix("\n").split("\n")
-
-    def _is_comment(self, line: str) -> bool:
-        """Outside samples, "#3,5,2" is a row, and "# a remark, in words" is not."""
-        if self._samples or not is_remark(line):
-            return is_remark(line)
-        cells = [cell.strip() for cell in line.rstrip(self.delimiter + " ").split(self.delimiter)]
-        in_words = len(cells) < self.width and not any(map(is_number, cells))
-        return in_words and (len(cells) == 1 or re.match(r"\s*#+ \D", line) is not None)
+        self._rows, self._lines = rows, array.array("I")
+        self._first_numbers: dict[int, np.ndarray] = {}
+        self._marks = self._survey(has_totals)
 
     def _batches(self) -> Iterator[list[Row]]:
-        lines = itertools.islice(self._text_lines(), self._first_line - 1, None)
-        rows = split_rows(self.path, lines, self.delimiter, self._is_comment, self._first_line)
-        # Files that were joined repeat their header.
-        no_rows = (self.names, [""] if self.width > 1 else [])
-        rows = (row for row in rows if row[1] not in no_rows)
-        while batch := list(itertools.islice(rows, _BATCH_CELLS // self.width)):
+        rows = self._rows()
+        while batch := list(itertools.islice(rows, _BATCH_CELLS // max(self.width, 1))):
             yield batch
 
-    def _survey(self) -> set[str]:
+    def _survey(self, has_totals: bool) -> set[str]:
         """Count and check the rows. Return the decimal marks that the file shows."""
         marks: set[str] = set()
         has_commas, last = False, [""]
         for batch in self._batches():
             lines, rows = zip(*batch, strict=True)
             self._lines.extend(lines)
-            self.first_rows = self.first_rows or [self._padded(row) for row in rows[:200]]
+            self.first_rows += map(self._padded, rows[: _FIRST_ROWS - len(self.first_rows)])
             if max(map(len, rows)) > self.width:
                 line, row = next(each for each in batch if len(each[1]) > self.width)
                 raise InputError(
@@ -117,7 +96,7 @@ class TextTable:
             cells, last = "\n".join(itertools.chain.from_iterable(rows)), rows[-1]
             has_commas |= "," in cells and _COMMA_IN_NUMBER.search(cells) is not None
             marks |= decimal_marks(cells)
-        if self._samples and _key(last[0]) in _TOTALS:
+        if has_totals and _key(last[0]) in _TOTALS:
             self._lines.pop()
             del self.first_rows[len(self) :]
         if not self._lines:
@@ -126,6 +105,10 @@ class TextTable:
 
     def _padded(self, row: list[str]) -> list[str]:
         return row if len(row) == self.width else row + [""] * (self.width - len(row))
+
+    def rows(self) -> Iterator[Row]:
+        """Yield each row's line and cells, without keeping them."""
+        return zip(self._lines, itertools.chain.from_iterable(self._cells()), strict=True)
 
     def _cells(self) -> Iterator[list[list[str]]]:
         left = len(self)
@@ -191,6 +174,26 @@ class TextTable:
         at = self.index(column)
         return [row[at] for row in self._kept]
 
+    def first_numbers(self, column: int) -> np.ndarray:
+        """Return a column of `first_rows`, with NaN for whatever is no number."""
+        if column not in self._first_numbers:
+            numbers = self._first_numbers[column] = np.full(len(self.first_rows), np.nan)
+            for row, cells in enumerate(self.first_rows):
+                with contextlib.suppress(ValueError):
+                    numbers[row] = parse_number(cells[column], self._marks)
+        return self._first_numbers[column]
+
+    def only(self, column: int, cell: str) -> "TextTable":
+        """Return the table of the rows that have this cell in a column."""
+
+        def rows() -> Iterator[Row]:
+            return (row for row in self._rows() if row[1][column : column + 1] == [cell])
+
+        if next(rows(), None) is None:
+            known = {row[column] for row in self.first_rows[:50]}
+            raise InputError(f"{self.path}: {unknown_name(self.label(column), cell, known)}")
+        return TextTable(self.path, self.names, rows, width=self.width, delimiter=self.delimiter)
+
     def numbers(self, column: str | int, *, blank: float | None = None) -> np.ndarray:
         """Return a column as finite numbers. An empty cell is refused unless `blank` stands in."""
         return self.matrix([column], blank=blank)[:, 0]
@@ -239,6 +242,30 @@ class TextTable:
         return numbers
 
 
+def _blocks(path: Path, most_bytes: int) -> Iterator[str]:
+    if os.path.exists(path) and not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path}: a table is read more than once; save it as a file first")
+    for block in text_blocks(open_text(path, most_bytes)):
+        if "\0" in block:
+            raise InputError(f"{path}: not a text table; save it as CSV")
+        yield block.replace("\ufeff", "").rstrip("\x1a")
+
+
+def text_lines(path: Path, most_bytes: int) -> Iterator[str]:
+    """Yield the lines of a file that can be read again, or raise `InputError`."""
+    for block in _blocks(path, most_bytes):
+        yield from block.removesuffix("\n").split("\n")
+
+
+def _is_comment(line: str, layout: Layout) -> bool:
+    """Among rows with names, "#3,5,2" is a row, and "# a remark, in words" is not."""
+    if not is_remark(line):
+        return False
+    cells = [cell.strip() for cell in line.rstrip(layout.delimiter + " ").split(layout.delimiter)]
+    in_words = len(cells) < layout.width and not any(map(is_number, cells))
+    return in_words and (len(cells) == 1 or re.match(r"\s*#+ \D", line) is not None)
+
+
 def read_table(
     file: str | os.PathLike[str],
     *,
@@ -254,4 +281,25 @@ def read_table(
     Every line under the header that could be a row is one, be it "#3" or "Sum". With `samples`,
     the caller says that no row has a name: `#` lines and a last row of totals are then left out.
     """
-    return TextTable(Path(os.path.expanduser(file)), header_has, samples, most_bytes)
+    path, wanted = Path(os.path.expanduser(file)), set(map(_key, header_has))
+    if sum(block.count("\n") for block in _blocks(path, most_bytes)) > MOST_ROWS + _TOP_LINES:
+        raise InputError(f"{path}: more than {MOST_ROWS:,} lines; cut it or split it")
+
+    def is_header(cells: list[str]) -> bool:
+        return 0 < len(wanted) <= len(cells) and any(_key_without_unit(c) in wanted for c in cells)
+
+    top = [*itertools.islice(text_lines(path, most_bytes), _TOP_LINES), ""]
+    delimiter, names, width, first = layout = find_layout(path, top, is_header)
+    is_comment = is_remark if samples else functools.partial(_is_comment, layout=layout)
+    # Files that were joined repeat their header.
+    no_rows = (names, [""] if width > 1 else [])
+
+    def rows() -> Iterator[Row]:
+        lines = itertools.islice(text_lines(path, most_bytes), first - 1, None)
+        found = split_rows(path, lines, delimiter, is_comment, first)
+        return (row for row in found if row[1] not in no_rows)
+
+    titles = "\n".join([line for line in top[: first - 1] if line.strip()][: -1 if names else None])
+    return TextTable(
+        path, names, rows, width=width, delimiter=delimiter, titles=titles, has_totals=samples
+    )

@@ -61,6 +61,13 @@ class DriverParameters(EngagingParameters):
     trace_time_units: Literal["", "s", "ms", "us", "ns"] = parameter(
         "", "Needed unless the time column's name says"
     )
+    trace_time_column: str = parameter("", "The column of times, if the file leaves a doubt")
+    trace_rate_hz: float = parameter(
+        0.0, "Samples a second, in place of a time column; 0 to use that", ge=0.0, le=1e6
+    )
+    trace_orientation: str = parameter("", "The quaternion's columns as x,y,z,w, or none")
+    trace_axes: Literal["", "y_up", "unity"] = parameter("", "The file's axes, if not REP 103")
+    trace_rows: str = parameter("", "Only the rows with COLUMN=VALUE, in a file of several bodies")
 
     @pydantic.field_validator("device_pose", mode="before")
     @classmethod

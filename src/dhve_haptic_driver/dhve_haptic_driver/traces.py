@@ -1,177 +1,265 @@
-"""Recorded hand motions: a table with a time column and x, y and z columns."""
+"""Recorded hand motions: a table of positions, perhaps with times, orientations and buttons."""
 
+import contextlib
+import logging
+import math
 import os
-import re
+import pathlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from dhve_core.column_names import METRES, SECONDS
 from dhve_core.errors import InputError
-from dhve_core.tables import TextTable, read_table
+from dhve_core.paths import Path, recorded_path
+from dhve_core.remembering import read_once, say_once
+from dhve_core.tables import TextTable
+from dhve_haptic_driver._trace_files.echo import is_echo
+from dhve_haptic_driver._trace_files.options import MissingArgumentError, TraceOptions
+from dhve_haptic_driver._trace_files.poses import find_orientation, find_position, label, triples
+from dhve_haptic_driver._trace_files.sheets import (
+    chosen_rows,
+    column_names,
+    open_trace,
+    refuse_several,
+)
+from dhve_haptic_driver._trace_files.times import Clock, check_rising, find_clock
 
-_SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
-_TIME_NAMES = ("time", "t", "timestamp", "stamp", "elapsed", "seconds", "sec", "s", "ms", "millis")
-_AXIS = re.compile(r"(.*?)[\W_]*([xyz])(?:[\W_]+(?:m|cm|mm|in)\W*)?", re.I)
-_POSITION = re.compile(r"|p|(.*[\W_])?pos(ition)?", re.I)
+__all__ = [
+    "TraceOptions",
+    "inspect_trace",
+    "is_echo",
+    "is_hand_trace",
+    "open_trace",
+    "read_trace",
+    "seconds_of",
+]
+
 _WIDEST_M = 10.0
+# Forward, left and up, in the file's axes. Unity's are left-handed.
+_AXES = {
+    "": np.eye(3),
+    "y_up": np.array([[0.0, 0, -1], [-1, 0, 0], [0, 1, 0]]),
+    "unity": np.array([[0.0, 0, 1], [-1, 0, 0], [0, 1, 0]]),
+}
 
 
 @dataclass(frozen=True)
 class HandTrace:
     """A motion, from time zero and centred on the middle of its bounding box."""
 
-    times: np.ndarray
-    poses: np.ndarray
-    """`(n, 7)`: metres, then a quaternion."""
-    buttons: np.ndarray
-    """Bit i is button i."""
-    has_orientation: bool
+    path: Path
+    how: dict[str, Any]
+    """What was taken from the file, and what was left."""
+
+    @property
+    def samples(self) -> np.ndarray:
+        """With the fields `time`, `pose` (metres, then a quaternion) and `buttons`."""
+        return self.path.knots.array
 
 
-def _time_column(table: TextTable) -> int:
-    found = table.find(*_TIME_NAMES) if table.names else 0
-    if found is None:
-        timed = [at for at in range(table.width) if table.unit(at) in _SECONDS]
-        if len(timed) != 1:
-            raise InputError(f"{table.path}: no time column; name one time_s or time_ms")
-        return timed[0]
-    return found
+class _Reader:
+    """Finds the columns. `needs` holds what it could not find without an argument."""
+
+    def __init__(self, table: TextTable, options: TraceOptions) -> None:
+        self.table, self.options = (table := chosen_rows(table, options)), options
+        self.needs: list[MissingArgumentError] = []
+        self.position: list[int] = []
+        self.clock, names = Clock([], []), column_names(table, options)
+        self.turn, self.doubt = list[int](), ""
+        with self._needing():
+            self.position = find_position(table, names, options)
+            self.turn, self.doubt = find_orientation(table, names, options, self.position)
+            refuse_several(table, names, self.position)
+        with self._needing():
+            self.clock = find_clock(table, names, options, self.position)
+        self.buttons = [at for at in [table.find("buttons", "button")] if at is not None]
+        self.choices = [label(table, each) for _, each in triples(names)]
+
+    @contextlib.contextmanager
+    def _needing(self) -> Iterator[None]:
+        try:
+            yield
+        except MissingArgumentError as need:
+            self.needs.append(need)
+
+    def how(self) -> dict[str, Any]:
+        table, used = self.table, {*self.clock.columns, *self.position, *self.turn, *self.buttons}
+        facts = {
+            "time_column": label(table, self.clock.columns),
+            "time_units": ",".join(self.clock.units),
+            "position_columns": label(table, self.position),
+            "orientation_columns": label(table, self.turn),
+            "buttons_column": label(table, self.buttons),
+            "columns_left": [table.label(at) for at in range(table.width) if at not in used],
+        }
+        if self.doubt:
+            facts["warning"] = (
+                f"no orientation is played: {self.doubt}; give trace_orientation:=X,Y,Z,W, or none"
+            )
+        return {name: fact for name, fact in facts.items() if fact}
+
+    def _batches(self) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+        """Yield the rows that hold a position, and their time, position, turn and buttons."""
+        groups = (self.clock.columns, self.position, self.turn, self.buttons)
+        columns = [at for group in groups for at in group]
+        ends, first = np.cumsum([*map(len, groups)])[:-1], 0
+        for batch in self.table.matrices(columns, blank=math.nan):
+            empty = np.isnan(batch)
+            # PlotJuggler gives every topic's messages rows of their own.
+            rows = np.flatnonzero(~empty[:, ends[0] : ends[1]].all(axis=1))
+            for row, at in np.argwhere(empty[rows, : ends[2]])[:1]:
+                raise InputError(
+                    f"{self.table.place(first + rows[row])}: column "
+                    f"{self.table.label(columns[at])} is empty; fill it in or remove the row"
+                )
+            if len(rows):
+                yield first + rows, np.split(batch[rows], ends, axis=1)
+            first += len(batch)
+
+    def _quaternions(self, turns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if not self.turn:
+            return np.array([0.0, 0.0, 0.0, 1.0])
+        if len(self.turn) == 3:
+            from scipy.spatial.transform import Rotation
+
+            unity = self.options.axes == "unity"
+            units = [self.table.unit(at) or "deg" for at in self.turn]
+            turns = np.where(np.equal(units, "deg"), np.radians(turns), turns)
+            # Both turn about fixed axes: Unity about z, x and y, and REP 103 about x, y and z.
+            order, angles = ("zxy", turns[:, [2, 0, 1]]) if unity else ("xyz", turns)
+            turns = Rotation.from_euler(order, angles).as_quat()
+        lengths = np.linalg.norm(turns.clip(-9, 9), axis=1, keepdims=True)
+        for at in np.flatnonzero(abs(lengths - 1) > 0.1)[:1]:
+            raise InputError(
+                f"{self.table.place(rows[at])}: the quaternion's length is not 1; "
+                "normalise it, or give trace_orientation:=none"
+            )
+        axes = _AXES[self.options.axes]
+        vectors = turns[:, :3] @ axes.T * round(np.linalg.det(axes))
+        return np.asarray(np.column_stack([vectors, turns[:, 3]]) / lengths)
+
+    def _bits(self, buttons: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        bits = np.nansum(buttons, axis=1)
+        for at in np.flatnonzero((bits < 0) | (bits >= 2**32) | (bits % 1 != 0))[:1]:
+            place = self.table.place(rows[at])
+            raise InputError(f"{place}: give buttons as a whole number, bit i for button i")
+        return np.asarray(bits)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def read(self) -> HandTrace:
+        """Fill the path batch by batch, since a long trace has no room for a second copy."""
+        if self.needs:
+            raise self.needs[0]
+        table, options = self.table, self.options
+        nothing = np.broadcast_to(0, len(table))
+        path = recorded_path(nothing, nothing[:, None], nothing)
+        knots, kept, posed, start, before = path.knots.array, 0, 0, None, 0.0
+        metres = [options.scale or METRES.get(table.unit(at), 1.0) for at in self.position]
+        for rows, (stamps, positions, turns, buttons) in self._batches():
+            start = (stamps[0], rows[0]) if start is None else start
+            times = (stamps - start[0]) @ np.array([SECONDS[unit] for unit in self.clock.units])
+            times = (rows - start[1]) / options.rate_hz if options.rate_hz else times
+            check_rising(table, times, rows, before)
+            fresh = np.empty(len(rows), knots.dtype)
+            fresh["time"], fresh["easing"] = times, knots["easing"][0]
+            fresh["pose"][:, :3] = (positions * metres) @ _AXES[options.axes].T
+            fresh["pose"][:, 3:] = self._quaternions(turns, rows)
+            fresh["buttons"] = self._bits(buttons, rows)
+            # Of the samples at one time, the last holds.
+            kept -= bool(kept and times[0] - before <= 1e-9)
+            fresh = fresh[np.append(np.diff(times) > 1e-9, True)]
+            knots[kept : kept + len(fresh)] = fresh
+            kept, posed, before = kept + len(fresh), posed + len(rows), times[-1]
+        if not posed:
+            raise InputError(f"{table.path}: {label(table, self.position)} are empty; fill them in")
+        if kept < 2:
+            raise InputError(f"{table.path}: time never advances; give at least two samples apart")
+        path.knots.resize(kept)
+        positions = knots["pose"][:kept, :3]
+        if not (extents := np.ptp(positions, axis=0)).max() <= _WIDEST_M:
+            raise InputError(
+                f"{table.path}: the motion spans {extents.max():.3g} m; "
+                "give trace_scale, in metres per unit of the file"
+            )
+        positions -= positions.min(axis=0) + extents / 2
+        skipped = {"rows_without_position": len(table) - posed, "repeated_times": posed - kept}
+        figures = {
+            "samples": posed,
+            "duration_s": float(before),
+            "rate_hz": (posed - 1) / float(before),
+            "extents": (extents @ abs(_AXES[options.axes]) / metres).tolist(),
+            "extents_m": extents.tolist(),
+            "orientation": bool(self.turn),
+        }
+        return HandTrace(path, figures | self.how() | {k: n for k, n in skipped.items() if n})
 
 
-def _file_times(table: TextTable) -> np.ndarray:
-    times = table.numbers(_time_column(table))
-    for row in np.flatnonzero(np.diff(times) < 0)[:1] + 1:
-        raise InputError(
-            f"{table.place(row)}: time runs backwards, from {times[row - 1]:.12g} to "
-            f"{times[row]:.12g}; sort the rows, or cut the file there"
+def _read(path: pathlib.Path, options: TraceOptions) -> HandTrace:
+    return _Reader(open_trace(path), options).read()
+
+
+def read_trace(file: str | os.PathLike[str], options: TraceOptions) -> HandTrace:
+    """Read a trace to play it, and tell the user how."""
+    trace = read_once(_read, file, options)
+    how = trace.how
+    time = f"{how['time_column']} ({how['time_units']})" if "time_column" in how else "the rate"
+    parts = [f"{how['samples']} samples over {how['duration_s']:.4g} s", f"time from {time}"]
+    for key in ("position_columns", "orientation_columns", "buttons_column"):
+        parts += [f"{key.partition('_')[0]} from {how[key]}"] if key in how else []
+    if left := how.get("columns_left"):
+        parts.append(
+            f"left: {', '.join(left[:12])}{f' and {len(left) - 12} more' * (len(left) > 12)}"
         )
-    if times[-1] == times[0]:
-        raise InputError(f"{table.path}: time never advances; give at least two samples apart")
-    return np.asarray(times - times[0])
-
-
-def _triples(table: TextTable) -> dict[str, list[int]]:
-    """Return each set of x, y and z columns, by what its names start with."""
-    if not table.names:
-        return {"": [1, 2, 3]} if table.width == 4 else {}
-    found: dict[str, dict[str, int]] = {}
-    for at, name in enumerate(table.names):
-        if match := _AXIS.fullmatch(name):
-            found.setdefault(match[1].casefold(), {})[match[2].lower()] = at
-    return {stem: [at[axis] for axis in "xyz"] for stem, at in found.items() if len(at) == 3}
-
-
-def _label(table: TextTable, columns: list[int]) -> str:
-    return ",".join(table.names[at] if table.names else str(at + 1) for at in columns)
-
-
-def _position_columns(table: TextTable, wanted: str) -> list[int] | None:
-    if wanted:
-        names = [name.strip() for name in wanted.split(",")]
-        if len(names) != 3:
-            raise InputError(f"trace_columns is '{wanted}'; name three columns, as x,y,z")
-        counted = [name.isdecimal() and table.find(name) is None for name in names]
-        return [table.index(int(n) - 1 if c else n) for n, c in zip(names, counted, strict=True)]
-    triples = _triples(table)
-    likely = [columns for stem, columns in triples.items() if _POSITION.fullmatch(stem)]
-    choices = likely or [columns for stem, columns in triples.items() if stem != "q"]
-    return choices[0] if len(choices) == 1 else None
-
-
-def _orientations(table: TextTable) -> np.ndarray | None:
-    columns = [table.find(f"q{axis}", f"orientation {axis}") for axis in "xyzw"]
-    if None in columns:
-        return None
-    quaternions = np.column_stack([table.numbers(at) for at in columns if at is not None])
-    lengths = np.linalg.norm(quaternions.clip(-9, 9), axis=1)
-    for row in np.flatnonzero(abs(lengths - 1) > 0.1)[:1]:
-        raise InputError(f"{table.place(row)}: the quaternion's length is not 1; normalise it")
-    return np.asarray(quaternions / lengths[:, None])
-
-
-def _buttons(table: TextTable) -> np.ndarray:
-    column = table.find("buttons", "button")
-    bits = np.zeros(len(table)) if column is None else table.numbers(column, blank=0)
-    for row in np.flatnonzero((bits < 0) | (bits >= 2**32) | (bits % 1 != 0))[:1]:
-        raise InputError(f"{table.place(row)}: give buttons as a whole number, bit i for button i")
-    return bits.astype(np.int64)
-
-
-def seconds_of(table: TextTable, time_units: str = "") -> np.ndarray:
-    """Return a trace's time column in seconds from its first row, or raise `InputError`."""
-    times = _file_times(table)
-    time_units = time_units or table.unit(_time_column(table))
-    if time_units not in _SECONDS:
-        raise InputError(
-            f"{table.path}: the time column does not say its unit; give trace_time_units:=s or ms"
-        )
-    return np.asarray(times * _SECONDS[time_units])
-
-
-def _hand_trace(table: TextTable, scale: float, columns: str, time_units: str) -> HandTrace:
-    if (chosen := _position_columns(table, columns)) is None:
-        offered = " or ".join(_label(table, each) for each in _triples(table).values())
-        raise InputError(
-            f"{table.path}: which columns hold the position? "
-            f"Give trace_columns:={offered or 'X,Y,Z, by name or by number from 1'}"
-        )
-    times = seconds_of(table, time_units)
-    with np.errstate(over="ignore", invalid="ignore"):
-        positions = np.column_stack(
-            [table.numbers(at) * (scale or _METRES.get(table.unit(at), 1.0)) for at in chosen]
-        )
-        widest = np.ptp(positions, axis=0).max()
-    if not widest <= _WIDEST_M:
-        raise InputError(
-            f"{table.path}: the motion spans {widest:.3g} m; "
-            "give trace_scale, in metres per unit of the file"
-        )
-    positions -= positions.min(axis=0) + np.ptp(positions, axis=0) / 2
-    orientations = _orientations(table)
-    upright = np.tile([0.0, 0.0, 0.0, 1.0], (len(table), 1))
-    poses = np.hstack([positions, upright if orientations is None else orientations])
-    last_at_its_time = np.append(np.diff(times) > 1e-9, True)
-    kept = (each[last_at_its_time] for each in (times, poses, _buttons(table)))
-    return HandTrace(*kept, has_orientation=orientations is not None)  # type: ignore[misc]
-
-
-def read_trace(
-    file: str | os.PathLike[str], scale: float = 0.0, columns: str = "", time_units: str = ""
-) -> HandTrace:
-    """Read a trace; the options are the driver's `trace_*` parameters."""
-    return _hand_trace(read_table(file, samples=True), scale, columns, time_units)
+    say_once(f"{file}: {'; '.join(parts)}")
+    if "warning" in how:
+        say_once(f"{file}: {how['warning']}", logging.WARNING)
+    return trace
 
 
 def is_hand_trace(table: TextTable) -> bool:
-    """Whether a table has x, y and z columns, or four columns and no header."""
-    return bool(_triples(table))
+    """Whether a table has x, y and z columns, by their names or by a usual layout."""
+    return bool(triples(column_names(table, TraceOptions())))
 
 
-def inspect_trace(
-    file: str | os.PathLike[str], scale: float = 0.0, columns: str = "", time_units: str = ""
-) -> dict[str, Any]:
-    """Say how a trace was read. `needs` lists the arguments that playing it would still take."""
-    table = read_table(file, samples=True)
-    time, chosen = _time_column(table), _position_columns(table, columns)
-    times, time_units = _file_times(table), time_units or table.unit(time)
-    facts: dict[str, Any] = {"kind": "hand trace", "samples": len(table)}
-    facts["time_column"] = _label(table, [time])
-    needs = []
-    if time_units in _SECONDS:
-        duration = float(times[-1]) * _SECONDS[time_units]
-        facts |= {"duration_s": duration, "rate_hz": (len(table) - 1) / duration}
+def inspect_trace(table: TextTable, options: TraceOptions) -> dict[str, Any]:
+    """Say how a trace is read. `needs` lists the arguments that playing it would still take."""
+    reader = _Reader(table, options)
+    if not reader.needs:
+        return {"kind": "hand trace"} | reader.read().how
+    facts = {"kind": "hand trace", "samples": len(reader.table)} | reader.how()
+    if reader.position:
+        spans = reader.table.matrix(reader.position, blank=math.nan)
+        extents = np.fmax.reduce(spans) - np.fmin.reduce(spans)
+        facts["extents"] = np.nan_to_num(extents).tolist()
     else:
-        needs.append("trace_time_units")
-    if chosen:
-        facts["position_columns"] = _label(table, chosen)
-        facts["extents"] = [float(np.ptp(table.numbers(at))) for at in chosen]
+        facts["position_choices"] = reader.choices
+    if reader.clock.columns or options.rate_hz:
+        facts |= _timing(reader)
+    needs = reader.needs[::-1]
+    advice = [str(need).removeprefix(f"{table.path}: ") for need in needs]
+    return facts | {"needs": [need.argument for need in needs], "advice": advice}
+
+
+def _timing(reader: _Reader) -> dict[str, float]:
+    table, clock = reader.table, reader.clock
+    if reader.options.rate_hz:
+        duration = (len(table) - 1) / reader.options.rate_hz
     else:
-        facts["position_choices"] = [_label(table, each) for each in _triples(table).values()]
-        needs.append("trace_columns")
-    if not needs:
-        trace = _hand_trace(table, scale, columns, time_units)
-        facts["extents_m"] = np.ptp(trace.poses[:, :3], axis=0).tolist()
-        facts["orientation"] = trace.has_orientation
-    return facts | ({"needs": needs} if needs else {})
+        seconds = table.matrix(clock.columns, blank=math.nan) @ [SECONDS[u] for u in clock.units]
+        duration = float(np.fmax.reduce(seconds) - np.fmin.reduce(seconds))
+    return {"duration_s": duration, "rate_hz": (len(table) - 1) / duration} if duration > 0 else {}
+
+
+def seconds_of(table: TextTable, time_units: str = "") -> tuple[np.ndarray, list[int]]:
+    """Return the seconds from a table's first row and their columns, or raise `InputError`."""
+    options = TraceOptions(time_units=time_units)
+    clock = find_clock(table, column_names(table, options), options, [])
+    stamps = table.matrix(clock.columns)
+    seconds = (stamps - stamps[0]) @ [SECONDS[unit] for unit in clock.units]
+    check_rising(table, seconds, np.arange(len(table)), 0.0)
+    if not seconds[-1]:
+        raise InputError(f"{table.path}: time never advances; give at least two samples apart")
+    return np.asarray(seconds), clock.columns

@@ -8,7 +8,7 @@ from dhve_netem._delays import DelayLaw
 from dhve_netem._link import Path, Window
 from dhve_netem._shapes import NAMED_SHAPES, hidden_correlation, named_shape, normalised
 from dhve_netem.conditions import Conditions
-from dhve_netem.delay_traces import read_delays
+from dhve_netem.delay_traces import announce, read_delay_trace
 
 
 class LawMaker:
@@ -20,7 +20,9 @@ class LawMaker:
     def delay_law(self, conditions: Conditions) -> DelayLaw:
         replay = conditions.sampling == "replay"
         if conditions.distribution not in NAMED_SHAPES:
-            shape = normalised(read_delays(conditions.distribution))
+            trace = read_delay_trace(conditions.distribution, conditions)
+            announce(conditions.distribution, trace)
+            shape = normalised(trace.delays_ms)
             shape = shape if replay else np.sort(shape)
         elif replay:
             raise InputError("sampling is 'replay', which needs a file of delays as distribution")

@@ -41,6 +41,18 @@ class Conditions(_Strict):
         default="normal",
         description="Shape of the delays: normal, uniform, lognormal or a file of delays",
     )
+    delay_column: str = Field(
+        default="",
+        coerce_numbers_to_str=True,
+        description="The file's column of delays, by name or by number from 1",
+    )
+    delay_units: Literal["", "s", "ms", "us", "ns"] = Field(
+        default="", description="The unit of the file's delays, over what it says"
+    )
+    delay_kind: Literal["", "one_way", "round_trip"] = Field(
+        default="",
+        description="What the file's delays are, over what it says; round trips are halved",
+    )
     sampling: Literal["draw", "replay"] = Field(
         default="draw", description="Draw delays at random, or replay the file of delays in order"
     )

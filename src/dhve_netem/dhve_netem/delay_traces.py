@@ -1,66 +1,97 @@
-"""Read files of measured delays."""
+"""Read files of measured delays: tables, and the output of ping and irtt."""
 
-import functools
+import logging
+import math
 import os
-import time
-from typing import Any
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dhve_core.column_names import words
 from dhve_core.errors import InputError
+from dhve_core.remembering import read_once, say_once
 from dhve_core.tables import TextTable, read_table
-from dhve_netem.conditions import LONGEST_DELAY_MS
-
-_NAMES = ("delay", "delays", "one_way", "one_way_delay", "latency", "rtt", "round_trip", "ping")
-_TO_MS = {"": 1.0, "s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
-# A file changed twice within this time may show one time stamp.
-_CLOCK_GRAIN_S = 2.0
+from dhve_netem._delay_files.columns import delay_columns, read_columns
+from dhve_netem._delay_files.logs import log_format, read_log
+from dhve_netem.conditions import LONGEST_DELAY_MS, Conditions
 
 
-def delay_column(table: TextTable) -> int | None:
-    """Return the column that holds delays: the only one, or one named as such."""
-    return 0 if table.width == 1 else table.find(*_NAMES)
+class DelayTrace(NamedTuple):
+    """One direction of a measured path."""
+
+    delays_ms: np.ndarray
+    loss: float
+    burst_length: float
+    how: dict[str, Any]
+    """What was taken from the file, and what was left."""
 
 
-def read_delays(file: str | os.PathLike[str]) -> np.ndarray:
-    """Return the delays in ms, which is their unit unless the column's name gives another."""
-    try:
-        status = os.stat(file)
-    except (OSError, ValueError):
-        return _read(file)
-    # Every emulator of every run in a sweep asks for the same file.
-    edition = (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)
-    settled = time.time() - status.st_ctime > _CLOCK_GRAIN_S
-    return _remembered(os.fspath(file), edition).copy() if settled else _read(file)
+def is_delay_log(path: Path) -> bool:
+    """Whether a file is the output of ping or irtt."""
+    return bool(log_format(path))
 
 
-@functools.lru_cache(maxsize=4)
-def _remembered(file: str, _edition: tuple[int, ...]) -> np.ndarray:
-    return _read(file)
+def delay_choices(table: TextTable) -> int:
+    """Return how many columns of a table may hold the delays."""
+    return 1 if table.width == 1 else len(delay_columns(table))
 
 
-def _read(file: str | os.PathLike[str]) -> np.ndarray:
-    table = read_table(file, samples=True)
-    column = delay_column(table)
-    if column is None:
-        raise InputError(
-            f"{table.path}: {table.width} columns and none named delay, latency or rtt; "
-            "name one, or give one delay in ms a line"
+def read_delay_trace(file: str | os.PathLike[str], keys: Conditions | None = None) -> DelayTrace:
+    """Read a file as the keys `delay_column`, `delay_units` and `delay_kind` say."""
+    keys = keys or Conditions()
+    return read_once(_read, file, keys.delay_column, keys.delay_units, keys.delay_kind)
+
+
+def _read(path: Path, column: str, units: str, kind: str) -> DelayTrace:
+    if form := log_format(path):
+        reading = read_log(path, form, column)
+    else:
+        reading = read_columns(read_table(path, samples=True), column, units)
+    halved = kind == "round_trip" if kind else reading.is_round_trip
+    delays, lost, bursts = reading.probes
+    if not delays.max() <= LONGEST_DELAY_MS:
+        raise InputError(f"{path}: a delay of {delays.max():g} ms; remove the replies after 60 s")
+    if not (kind or halved) and re.search(
+        r"\b(rtt|round ?trip|ping\b)", " ".join(words(path.stem))
+    ):
+        say_once(
+            f"{path}: taken as one way, since only its name tells of round trips; "
+            "give delay_kind:=round_trip to halve them, or one_way",
+            logging.WARNING,
         )
-    if table.unit(column) not in _TO_MS:
-        raise InputError(f"{table.path}: '{table.names[column]}' is no time; give delays in ms")
-    delays: np.ndarray = table.numbers(column) * _TO_MS[table.unit(column)]
-    misnamed = table.names and table.find(*_NAMES) is None and not table.unit(column)
-    if misnamed and len(delays) > 2 and (np.diff(delays) == 1).all():
-        raise InputError(
-            f"{table.path}: '{table.names[column]}' only counts the rows; add a column of delays"
-        )
-    for row in np.flatnonzero((delays < 0) | (delays > LONGEST_DELAY_MS))[:1]:
-        raise InputError(
-            f"{table.place(row)}: a delay of {delays[row]:g} ms; "
-            f"give 0 to {LONGEST_DELAY_MS:g} ms or remove the row"
-        )
-    return delays
+    share = lost / (lost + len(delays))
+    how = {
+        "format": reading.format,
+        "delay_column": reading.column,
+        "delay_units": reading.units,
+        "delay_kind": "round_trip" if halved else "one_way",
+        "sequence_column": reading.sequence,
+        "columns_left": list(reading.left),
+    }
+    return DelayTrace(
+        delays / 2 if halved else delays,
+        # An echo must survive both ways.
+        1 - math.sqrt(1 - share)
+        if halved or (reading.echoed and not reading.is_round_trip)
+        else share,
+        lost / bursts if lost else 1.0,
+        {name: value for name, value in how.items() if value} | {"lost": lost},
+    )
+
+
+def announce(file: str, trace: DelayTrace) -> None:
+    """Tell the user of a run how a file was read."""
+    how = trace.how
+    column = f"column {how['delay_column']} in {how['delay_units']}" if "delay_units" in how else ""
+    left = ", ".join(how.get("columns_left", ()))
+    say_once(
+        f"{file}: {len(trace.delays_ms)} delays from "
+        f"{column or 'the ' + how['delay_column'] + ' of ' + how['format']}, "
+        f"{'round trips halved' if how['delay_kind'] == 'round_trip' else 'one way'}, "
+        f"mean {trace.delays_ms.mean():.4g} ms; {how['lost']} lost{left and '; left: ' + left}"
+    )
 
 
 def delay_statistics(delays_ms: np.ndarray) -> dict[str, Any]:
@@ -78,6 +109,8 @@ def delay_statistics(delays_ms: np.ndarray) -> dict[str, Any]:
     }
 
 
-def describe_delays(file: str | os.PathLike[str]) -> dict[str, Any]:
-    """Say how a file of delays was read, for `dhve inspect`."""
-    return {"kind": "delay trace"} | delay_statistics(read_delays(file))
+def describe_delays(file: str | os.PathLike[str], keys: Conditions | None = None) -> dict[str, Any]:
+    """Say how a file of delays was read, for `dhve inspect`. The figures are of one way."""
+    trace = read_delay_trace(file, keys)
+    losses = {"loss": trace.loss, "burst_length": trace.burst_length}
+    return {"kind": "delay trace"} | trace.how | losses | delay_statistics(trace.delays_ms)

@@ -7,7 +7,7 @@ from dhve_core.errors import InputError, unknown_name
 from dhve_core.yaml_files import read_model
 from dhve_netem._shapes import NAMED_SHAPES
 from dhve_netem.conditions import Conditions
-from dhve_netem.delay_traces import delay_statistics, read_delays
+from dhve_netem.delay_traces import delay_statistics, read_delay_trace
 
 Direction = Literal["up", "down"]
 PROFILE_SUFFIXES = (".yaml", ".yml")
@@ -83,20 +83,21 @@ def load_conditions(network: str, direction: Direction = "up", **overrides: Any)
     """Return one direction's conditions. A file of delays supplies what nothing else states."""
     keys = _read(network, direction) | _with_shape(overrides, Path())
     if keys.get("distribution", "normal") not in NAMED_SHAPES:
-        trace = delay_statistics(read_delays(keys["distribution"]))
-        spaced = keys.get("spacing_ms", 0) > 0
+        trace = read_delay_trace(keys["distribution"], Conditions.model_validate(keys))
+        measured, spaced = delay_statistics(trace.delays_ms), keys.get("spacing_ms", 0) > 0
         keys = {
-            "delay_ms": trace["mean_ms"],
-            "jitter_ms": trace["sd_ms"],
-            "correlation": max(trace["correlation"], 0.0 if spaced else -1.0),
+            "delay_ms": measured["mean_ms"],
+            "jitter_ms": measured["sd_ms"],
+            "correlation": max(measured["correlation"], 0.0 if spaced else -1.0),
+            **({"loss": trace.loss, "burst_length": trace.burst_length} if trace.loss else {}),
         } | keys
     return Conditions.model_validate(keys)
 
 
-def describe_profile(network: str) -> dict[str, Any]:
+def describe_profile(network: str, **overrides: Any) -> dict[str, Any]:
     """Say how a profile was read, for `dhve inspect`."""
     return {
         "kind": "network profile",
-        "up": load_conditions(network, "up").model_dump(),
-        "down": load_conditions(network, "down").model_dump(),
+        "up": load_conditions(network, "up", **overrides).model_dump(),
+        "down": load_conditions(network, "down", **overrides).model_dump(),
     }

@@ -20,7 +20,7 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="NAME:=VALUE",
-            help="mesh_units, trace_scale, trace_columns or trace_time_units.",
+            help="mesh_units, or any of a run's trace_* and delay_* arguments.",
         ),
     ] = None,
     json: JsonFile = None,

@@ -4,7 +4,7 @@ import os
 
 from dhve_core.errors import InputError
 from dhve_core.jit import jit
-from dhve_core.paths import Path, recorded_path, sample_path
+from dhve_core.paths import Path, sample_path
 from dhve_core.plugins import load_plugin
 from dhve_core.records import Record
 from dhve_core.tick import Tick
@@ -12,7 +12,7 @@ from dhve_haptic_driver import channels
 from dhve_haptic_driver.channels import Command, Read, Reading, Write
 from dhve_haptic_driver.device import Capabilities, Device, Setup
 from dhve_haptic_driver.devices.sim import simulated_limits
-from dhve_haptic_driver.traces import read_trace
+from dhve_haptic_driver.traces import TraceOptions, read_trace
 
 
 class _Replay(Record):
@@ -44,15 +44,13 @@ class Trace(Device):
         if os.path.isdir(file) or file.endswith((".mcap", ".db3")):
             vars(self).update(vars(load_plugin("devices", "bag")(setup)))
             return
-        trace = read_trace(
-            given.trace, given.trace_scale, given.trace_columns, given.trace_time_units
-        )
-        self.state = _Replay(path=recorded_path(trace.times, trace.poses, trace.buttons))
+        trace = read_trace(given.trace, TraceOptions.of(given))
+        self.state = _Replay(path=trace.path)
         self.capabilities = Capabilities(
             "recorded motion",
-            inputs=channels.POSITION | (channels.ORIENTATION if trace.has_orientation else 0),
+            inputs=channels.POSITION | (channels.ORIENTATION if trace.how["orientation"] else 0),
             outputs=channels.FORCE | channels.TORQUE,
-            buttons=max(2, int(trace.buttons.max()).bit_length()),
+            buttons=max(2, int(trace.samples["buttons"].max()).bit_length()),
             limits=simulated_limits(setup),
             simulated=True,
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dhve_netem.delay_traces import delay_statistics, read_delays
+from dhve_netem.delay_traces import delay_statistics, read_delay_trace
 from dhve_netem.profiles import PRESETS
 from dhve_netem.trials import send_stream
 
@@ -33,7 +33,7 @@ def _fidelity(trace: str, draws: int) -> dict[str, Any]:
     began = time.perf_counter()
     arrivals = send_stream(draws, network=trace)
     elapsed_s = time.perf_counter() - began
-    measured = delay_statistics(read_delays(trace))
+    measured = delay_statistics(read_delay_trace(trace).delays_ms)
     emulated = delay_statistics(arrivals.delay_ms[np.argsort(arrivals.sequence)])
     return {
         "trace": Path(trace).name,

@@ -19,6 +19,7 @@ from dhve_viz.panel import Panel
 _OWN_ARGUMENTS = (
     *("user", "peers", "listen", "standby", "config", "device", "device_name", "device_pose"),
     *("device_options", "trace", "trace_scale", "trace_columns", "trace_time_units"),
+    *("trace_orientation", "trace_axes", "trace_time_column", "trace_rate_hz", "trace_rows"),
 )
 _OWN_NODES = ("driver", "viewer", "markers", "recorder", "executor")
 _SAMPLE_S = 10.0
