@@ -1,17 +1,24 @@
 """The page's server, against bare sockets."""
 
+import asyncio
 import contextlib
 import json
+import re
 import socket
 
 import msgspec
 import pytest
 import trimesh
 import viser
+from packaging.requirements import Requirement
+from packaging.version import Version
+from viser._messages import ViewerCameraMessage
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from dhve_core.errors import InputError
+from dhve_build import layout
+from dhve_core.errors import InputError, RunError
+from dhve_viz._web.viser_server import Server
 from dhve_viz.preview import open_preview
 from support.cli import started
 from support.viewing import watched
@@ -75,6 +82,48 @@ def test_a_page_from_elsewhere_is_turned_away():
         pytest.raises(ConnectionClosed, match="own address"),
     ):
         list(iter(lambda: tab.recv(timeout=60), None))
+
+
+@pytest.mark.parametrize("origin", ["http://localhost:1", "null", ""])
+def test_what_a_page_from_elsewhere_has_already_sent_is_never_read(origin):
+    server, seen = Server("127.0.0.1", 0, "test"), []
+    url = f"http://127.0.0.1:{server.get_port()}"
+
+    async def linger(_client):
+        await asyncio.sleep(0.1)
+
+    # So that its message is there before the check, as on a busy machine.
+    server._websock_server._client_connect_cb.insert(0, linger)
+    server._websock_server.register_handler(ViewerCameraMessage, lambda *_: seen.append(origin))
+    try:
+        with client(url, origin=origin) as tab, pytest.raises(ConnectionClosed):  # noqa: PT012
+            look(tab)
+            tab.recv(timeout=60)
+        with client(url, origin=url) as tab:
+            assert seen == []
+            look(tab)
+            while not seen:
+                received(tab)
+    finally:
+        server.hang_up()
+    assert len(seen) == 1
+
+
+def test_the_viewer_does_not_start_on_a_viser_that_it_cannot_guard(monkeypatch):
+    monkeypatch.setattr(Server, "__setattr__", object.__setattr__)
+    with pytest.raises(RunError, match="turn other sites away"):
+        Server("127.0.0.1", 0, "test")
+
+
+def test_viser_is_capped_at_the_release_that_is_tested_and_one_module_reaches_into_it():
+    wanted = next(r for r in map(Requirement, layout.requirements("python")) if r.name == "viser")
+    tested = Version(viser.__version__)
+    assert tested in wanted.specifier
+    assert f"{tested.major}.{tested.minor + 1}" not in wanted.specifier
+    private = re.compile(r"viser\._|from viser.* import _|_websock_server")
+    files = layout.ROOT.glob("src/*/dhve_*/**/*.py")
+    users = [file.name for file in files if private.search(file.read_text(encoding="utf-8"))]
+    assert users == ["viser_server.py"]
 
 
 def test_the_demo_prints_its_address_and_outlives_a_stalled_browser(domain):
