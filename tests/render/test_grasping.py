@@ -91,7 +91,7 @@ def test_force_goes_on_without_the_server_and_a_restarted_one_is_followed():
         simulator.run(2.5)
         simulator.stop("server")
         simulator.run(0.5)
-        assert simulator.nodes["/user1/glove"].state.forces.effort[0] > 0.5
+        assert simulator.nodes["/user1/glove"].state.pistons.given.effort[0] > 0.5
         simulator.run(3.0)
         simulator.start("server")
         simulator.run(0.1)
@@ -201,7 +201,7 @@ def test_the_documented_topics_are_published_and_drawn():
         assert topics <= simulator.written_topics()
         markers = simulator.nodes["/dhve/markers"]
         assert markers.warnings() == []
-        thumb = simulator.nodes["/user1/glove"].state.forces.effort[0]
+        thumb = simulator.nodes["/user1/glove"].state.pistons.given.effort[0]
         assert markers.shapes["user1/finger_forces", 0].size[2] == pytest.approx(
             thumb / 40, rel=0.2
         )

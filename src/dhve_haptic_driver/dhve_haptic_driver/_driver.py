@@ -1,54 +1,45 @@
 """The `driver` node: any device behind the CRTK topics and one safety stage."""
 
-import functools
-import math
 from typing import Any
 
-from dhve_core.errors import InputError, unknown_name
 from dhve_core.messages import standard
+from dhve_core.records import Table
 from dhve_core.tick import Tick
 from dhve_core.vectors import Vec3, norm
 from dhve_haptic_driver import _links, _ros, channels
+from dhve_haptic_driver._actuators import Actuators
 from dhve_haptic_driver._motion import Workspace
 from dhve_haptic_driver._rack import Rack
 from dhve_haptic_driver._safety import Safety
+from dhve_haptic_driver._shell import SAFETY_COMMANDS, DriverShell
 from dhve_haptic_driver._steps import DriverState, Link, act, sense
 from dhve_haptic_driver._urdf import robot_description
 from dhve_haptic_driver.channels import Command
 from dhve_haptic_driver.parameters import DriverParameters
-from dhve_runtime.node import Beat, Node
-from dhve_runtime.stages import Phase
+from dhve_runtime.node import Beat
+from dhve_runtime.stages import Phase, Stage
 
-COMMANDS = (
-    "enable",
-    "disable",
-    "emergency_stop",
-    "reset",
-    "clutch",
-    "unclutch",
-    "recentre",
-    "home",
-)
-"""Each is a `state_command` and a `std_srvs/Trigger` service."""
+COMMANDS = (*SAFETY_COMMANDS, "clutch", "unclutch", "recentre", "home")
 _NOT_READY = {
     channels.UNCALIBRATED: "UNCALIBRATED",
     channels.FAULT: "FAULT",
     channels.ABSENT: "DETACHED",
 }
-_SUPERVISION_S = 0.1
-_REFUSAL_WARNING_POLLS = 20
 _PATIENCE_POLLS = 15
 _COMMAND_DEPTH = 4
 
 
-class Driver(Node[DriverParameters]):
+class Driver(DriverShell[DriverParameters]):
     """See docs/devices.md."""
+
+    commands = COMMANDS
+    state: DriverState
 
     def build(self) -> None:
         parameters, mount = self.parameters, self.parameters.mount
         sensing, acting = self.stage(Phase.SENSE), self.stage(Phase.ACT)
-        self._user = self.place.namespace.strip("/")
-        self._prefix = f"{self._user}/" if self._user else ""
+        user = self.place.namespace.strip("/")
+        self._prefix = f"{user}/" if user else ""
         commands = acting.subscribe(
             "servo_cf", standard.WrenchStamped, _COMMAND_DEPTH, exclusive=True
         )
@@ -61,7 +52,6 @@ class Driver(Node[DriverParameters]):
             commands=commands,
             command_counts=acting.counts(commands),
             forces=acting.publish("measured_cf", standard.WrenchStamped),
-            enabled=parameters.start_enabled,
             recentre=True,
             safety=Safety(),
             world_frame=standard.FIXED_FRAME,
@@ -69,23 +59,30 @@ class Driver(Node[DriverParameters]):
             stylus_frame=f"{self._prefix}stylus"[:64],
             workspace=Workspace(mount=mount, scale=parameters.workspace_scale, free=free),
         )
-        self._started, self._stopped = False, False
+        self._started, self._absent_polls = False, 0
         self._beat: Beat | None = None
-        self._announced = ""
-        self._absent_polls = self._slow_polls = self._slow_ticks = 0
-        self._refused: dict[str, tuple[int, int]] = {}
         self._rack = Rack(self, (sensing, acting))
         self.device = self._rack.device(parameters.device)
+        if self._rack.any_has(channels.GRIPPER):
+            self._add_gripper(acting)
         self._link()
         self.state.link = self.state.next_link
         sensing.run(sense, self.state)
         acting.run(act, self.state)
-        self._announce = self.announcer("operating_state", _ros.STRING, latched=True)
         self._describe = self.announcer("robot_description", _ros.STRING, latched=True)
-        self.listen("state_command", _ros.STRING, self._hear_command)
-        for command in COMMANDS:
-            self.serve(command, "std_srvs/srv/Trigger", functools.partial(self._answer, command))
-        self.every(_SUPERVISION_S, self._supervise)
+        self.build_shell()
+
+    def _add_gripper(self, acting: Stage) -> None:
+        efforts = acting.subscribe(
+            "gripper/servo_jf", standard.JointState, _COMMAND_DEPTH, exclusive=True
+        )
+        self.state.gripper_states = acting.publish("gripper/measured_js", standard.JointState)
+        self.state.gripper = Actuators(
+            commands=efforts,
+            command_counts=acting.counts(efforts),
+            safeties=Table.of(Safety, [Safety()]),
+            given=standard.JointState(name=["gripper"], position=[0.0], effort=[0.0]),
+        )
 
     def start(self) -> None:
         self._rack.open(self.device)
@@ -134,6 +131,11 @@ class Driver(Node[DriverParameters]):
         state, parameters = self.state, self.parameters
         limits = _links.limits_in_force(self._linked, parameters)
         link.bounds = _links.make_bounds(limits, parameters)
+        share = limits.max_gripper_force / limits.max_force if limits.max_force else 0.0
+        link.gripper_bounds = _links.make_bounds(limits, parameters, share)
+        if state.gripper:
+            state.gripper.force_scale = parameters.force_scale
+            state.gripper.max_command_age = parameters.max_command_age
         state.next_link = link
         state.workspace_scale = parameters.workspace_scale
         state.force_scale = parameters.force_scale
@@ -142,71 +144,28 @@ class Driver(Node[DriverParameters]):
         if self._started:
             self.offer("device_info", _links.device_info(self._linked, limits, parameters))
 
-    @property
-    def operating_state(self) -> str:
-        """ENABLED, or the gravest reason why no force flows."""
-        if self._stopped:
-            return "EMERGENCY_STOP"
-        if self.state.status != channels.READY:
-            return _NOT_READY[self.state.status]
-        if not self.state.enabled:
-            return "DISABLED"
-        return "CLUTCHED" if self.state.clutched else "ENABLED"
-
-    def obey(self, command: str) -> None:
-        """Carry out one of `COMMANDS`, or raise `InputError`."""
+    def unready(self) -> str:
         state = self.state
-        if command not in COMMANDS:
-            raise InputError(unknown_name("state command", command, COMMANDS))
-        if command == "enable" and self._stopped:
-            raise InputError("the emergency stop is on; send reset, then enable")
-        if command in ("enable", "disable", "emergency_stop"):
-            state.enabled = command == "enable"
-        if command in ("emergency_stop", "reset"):
-            self._stopped = command == "emergency_stop"
+        return _NOT_READY.get(state.status, "CLUTCHED" if state.enabled and state.clutched else "")
+
+    def carry_out(self, command: str) -> str:
+        state = self.state
         if command in ("clutch", "unclutch"):
             state.clutch_asked = command == "clutch"
         if command == "recentre":
             state.recentre = True
         if command == "home":
             self.device.calibrate()
-        self._announce_state()
+        return ""
 
-    def _answer(self, command: str, _request: Any) -> dict[str, Any]:
-        try:
-            self.obey(command)
-        except InputError as error:
-            return {"success": False, "message": str(error)}
-        return {"success": True, "message": self.operating_state}
-
-    def _hear_command(self, message: Any) -> None:
-        answer = self._answer(message.data.strip().lower(), None)
-        if not answer["success"]:
-            self.log.warning("%s", answer["message"])
-
-    def _announce_state(self) -> None:
-        if (now := self.operating_state) != self._announced:
-            self._announced = now
-            self._announce(_ros.string(now))
-
-    def _supervise(self) -> None:
-        if not self.state.figures.ticks:
-            return
+    def supervise(self) -> None:
         self.device.poll()
         if self.device.capabilities != self._linked:
             self._link()
         if self.state.link is self.state.next_link:
             self._rack.close(but=self.device)
-        self._announce_state()
         absent = self.device.expected and self.state.status == channels.ABSENT
         self._absent_polls = self._absent_polls + 1 if absent else 0
-        slow_ticks, self._slow_ticks = self._slow_ticks, self.state.safety.counts.slow_loop
-        self._slow_polls = (
-            _REFUSAL_WARNING_POLLS if self._slow_ticks > slow_ticks else self._slow_polls - 1
-        )
-        for reason, count in self._refusals().items():
-            seen, polls = self._refused.get(reason, (0, 0))
-            self._refused[reason] = count, _REFUSAL_WARNING_POLLS if count > seen else polls - 1
 
     def _refusals(self) -> dict[str, int]:
         refusals, port = self.state.refusals, self.state.command_counts
@@ -217,18 +176,25 @@ class Driver(Node[DriverParameters]):
             "other_commander": port.other_writer,
         }
 
-    def summary(self) -> dict[str, Any]:
-        figures = self.state.figures
-        ticks = max(figures.ticks, 1)
-        user = {
-            "force_rms_n": math.sqrt(figures.square_sum / ticks),
-            "force_max_n": figures.largest,
-            "force_step_max_n": figures.largest_step,
-            "force_rate_rms_n_per_s": math.sqrt(figures.step_square_sum / ticks)
-            * self.place.rate_hz,
-            "limited_share": self.state.safety.counts.limited / ticks,
+    def troubles(self) -> dict[str, int]:
+        mends = {
+            "unknown_frame": "are in an unknown frame; set frame_id to "
+            f"{standard.FIXED_FRAME}, {self._prefix}base or {self._prefix}stylus",
+            "stale": "are old or out of order; check the commander's clock, or max_command_age",
+            "non_finite": "are not finite, and cut the force; mend the commander",
+            "other_commander": "come from a second publisher; stop one of the two",
         }
-        return {"users": {self._user or "user1": user}}
+        found = {f"commands on servo_cf {mends[why]}": n for why, n in self._refusals().items()}
+        slow_ticks = self.state.safety.counts.slow_loop
+        found["the ticks take too long to render force; simplify the scene"] = slow_ticks
+        if gripper := self.state.gripper:
+            found["commands on gripper/servo_jf are refused; send one fresh effort"] = (
+                gripper.refused
+            )
+        return found
+
+    def summary(self) -> dict[str, Any]:
+        return self.user_summary()
 
     def diagnostics(self) -> dict[str, Any]:
         safety = self.state.safety
@@ -238,25 +204,13 @@ class Driver(Node[DriverParameters]):
             "operating_state": self.operating_state,
             "engaged": safety.engaged,
             "budget_used": safety.force.heat,
-            "limited_ticks": safety.counts.limited,
+            "limited_ticks": self.state.figures.limited_ticks,
             **{f"limited_by_{cause}": getattr(safety.counts, cause) for cause in causes},
             **{f"refused_{reason}": count for reason, count in self._refusals().items()},
         }
 
     def warnings(self) -> list[str]:
-        safety = self.state.safety
-        mends = {
-            "unknown_frame": "are in an unknown frame; set frame_id to "
-            f"{standard.FIXED_FRAME}, {self._prefix}base or {self._prefix}stylus",
-            "stale": "are old or out of order; check the commander's clock, or max_command_age",
-            "non_finite": "are not finite, and cut the force; mend the commander",
-            "other_commander": "come from a second publisher; stop one of the two",
-        }
-        found = [
-            f"commands on servo_cf {mends[reason]}"
-            for reason, (_, polls) in self._refused.items()
-            if polls > 0
-        ]
+        safety, found = self.state.safety, super().warnings()
         if problem := self.device.problem():
             found.append(problem)
         elif self.state.status == channels.FAULT:
@@ -266,8 +220,6 @@ class Driver(Node[DriverParameters]):
                 f"no usable pose comes from {self._linked.name}; check that the device and its "
                 "driver run, in this ROS domain"
             )
-        if self._slow_polls > 0:
-            found.append("this site's ticks take too long to render force; simplify the scene")
         waiting = self.state.link.outputs and not safety.engaged and norm(safety.force.wanted) > 0
         if waiting and self.operating_state == "ENABLED":
             found.append(

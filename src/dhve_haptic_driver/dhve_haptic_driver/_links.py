@@ -75,15 +75,19 @@ def limits_in_force(declared: Capabilities, parameters: DriverParameters) -> Lim
     }
     if not declared.outputs & _ANGULAR:
         lowered["max_torque"] = 0.0
+    if own.max_force:
+        kept = lowered.get("max_force", own.max_force) / own.max_force
+        lowered["max_gripper_force"] = own.max_gripper_force * kept
     return own.model_copy(update=lowered)
 
 
-def make_bounds(limits: Limits, parameters: DriverParameters) -> Bounds:
+def make_bounds(limits: Limits, parameters: DriverParameters, share: float = 1.0) -> Bounds:
+    """`share` scales those on force."""
     return Bounds(
-        max_force=limits.max_force,
-        continuous_force=limits.continuous_force,
+        max_force=limits.max_force * share,
+        continuous_force=limits.continuous_force * share,
         budget_time=limits.budget_time,
-        max_force_rate=limits.max_force_rate,
+        max_force_rate=limits.max_force_rate * share,
         max_speed=limits.max_speed,
         max_angular_speed=limits.max_angular_speed,
         engage_force=parameters.engage_force,
@@ -111,6 +115,7 @@ def device_info(declared: Capabilities, limits: Limits, parameters: DriverParame
         "continuous_force_n": limits.continuous_force / gain,
         "max_stiffness_n_per_m": limits.max_stiffness / (scale * gain),
         "max_damping_ns_per_m": limits.max_damping / (scale * gain),
+        "max_gripper_force_n": limits.max_gripper_force / gain,
         "max_torque_nm": limits.max_torque / gain,
         "max_rotational_stiffness_nm_per_rad": limits.max_rotational_stiffness / gain,
         "max_rotational_damping_nms_per_rad": limits.max_rotational_damping / gain,

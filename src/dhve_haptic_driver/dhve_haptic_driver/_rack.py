@@ -43,6 +43,10 @@ class Rack:
             self._devices[name] = device  # type: ignore[assignment]
         return self._devices[name]
 
+    def any_has(self, channel: int) -> bool:
+        declared = [device.capabilities for device in self._devices.values()]
+        return any((each.inputs | each.outputs) & channel for each in declared)
+
     def open(self, device: Device) -> None:
         if device not in self._open:
             device.open()

@@ -42,9 +42,8 @@ class Limiter(Record):
 
 
 class LimitCounts(Record):
-    """Ticks that were changed: in all, and by each cause."""
+    """Ticks that were changed, by cause."""
 
-    limited: int
     magnitude: int
     slew: int
     budget: int
@@ -147,8 +146,11 @@ def _warm(output: Limiter, continuous: float, share: float) -> None:
 @jit
 def make_safe(
     safety: Safety, allowed: bool, guide: Vec3, speed: float, angular_speed: float, tick: Tick
-) -> None:
-    """Set `force.given` and `torque.given`. `guide` is a force of the driver's own to add."""
+) -> bool:
+    """Set `force.given` and `torque.given`, and return whether a limit changed them.
+
+    `guide` is a force of the driver's own to add.
+    """
     bounds, counts, force, torque = safety.bounds, safety.counts, safety.force, safety.torque
     slowness = _keep_time(safety, tick)
     age = tick.real_time - safety.commanded_at + slowness
@@ -179,8 +181,28 @@ def make_safe(
     share = min(tick.dt / bounds.budget_time, 1.0)
     _warm(force, bounds.continuous_force, share)
     _warm(torque, bounds.continuous_force * bounds.lever, share)
-    if norm(force.given - wanted) + norm(torque.given - wanted_torque) != 0.0:
-        counts.limited += 1
+    limited = norm(force.given - wanted) + norm(torque.given - wanted_torque) != 0.0
+    if limited:
         counts.speed += loose
         counts.fade += age > HOLD_S
         counts.disengaged += not (safety.engaged or loose)
+    return limited
+
+
+class ForceFigures(Record):
+    ticks: int
+    limited_ticks: int
+    square_sum: float
+    largest: float
+    step_square_sum: float
+    largest_step: float
+
+
+@jit
+def note_force(figures: ForceFigures, given: float, commanded_step: float, limited: bool) -> None:
+    figures.ticks += 1
+    figures.limited_ticks += limited
+    figures.square_sum += given * given
+    figures.largest = max(figures.largest, given)
+    figures.step_square_sum += commanded_step * commanded_step
+    figures.largest_step = max(figures.largest_step, commanded_step)

@@ -1,7 +1,5 @@
 """The driver's two steps: device to topics, and a command through the limits to the device."""
 
-import math
-
 from dhve_core.jit import jit
 from dhve_core.memory import address_of
 from dhve_core.messages.standard import (
@@ -14,22 +12,25 @@ from dhve_core.messages.standard import (
     set_stamp,
     stamp_of,
 )
-from dhve_core.records import Record, Ref, Table, Text, UInt8, copy_into, is_set, local
+from dhve_core.records import Record, Ref, Table, Text, copy_into, is_set, local
 from dhve_core.rotations import IDENTITY, Pose, compose, rotate, turned, unrotate
 from dhve_core.tick import Tick
-from dhve_core.vectors import ZERO, Vec3, dot, hadamard, limit_norm, norm
+from dhve_core.vectors import ZERO, Vec3, hadamard, limit_norm, norm
+from dhve_haptic_driver._actuators import Actuators, is_old, limit_effort, same_text, take_efforts
 from dhve_haptic_driver._arm import append_joints
 from dhve_haptic_driver._motion import Motion, Workspace, follow_reading, place_in_world
 from dhve_haptic_driver._safety import (
     HOLD_S,
     Bounds,
+    ForceFigures,
     Safety,
     disengage,
     drop_command,
     make_safe,
+    note_force,
     take_command,
 )
-from dhve_haptic_driver.channels import ABSENT, FAULT, READY, Command, Read, Reading, Write
+from dhve_haptic_driver.channels import ABSENT, FAULT, GRIPPER, READY, Command, Read, Reading, Write
 from dhve_runtime.stages import PortCounts
 
 _JOINTS_PERIOD_S, _BUTTONS_PERIOD_S = 0.01, 0.25
@@ -50,6 +51,7 @@ class Link(Record):
     write: Write
     reading: Ref[Reading]
     bounds: Ref[Bounds]
+    gripper_bounds: Ref[Bounds]
     inputs: int
     outputs: int
     reach: Vec3
@@ -69,15 +71,6 @@ class Refusals(Record):
     non_finite_at_port: int
 
 
-class ForceFigures(Record):
-    ticks: int
-    square_sum: float
-    largest: float
-    last_wanted: Vec3
-    step_square_sum: float
-    largest_step: float
-
-
 class DriverState(Record):
     poses: Table[PoseStamped]
     twists: Table[TwistStamped]
@@ -86,6 +79,9 @@ class DriverState(Record):
     commands: Table[WrenchStamped]
     command_counts: Ref[PortCounts]
     forces: Table[WrenchStamped]
+    gripper: Actuators
+    """Set only if some device has one."""
+    gripper_states: Table[JointState]
 
     link: Link
     next_link: Link
@@ -115,6 +111,7 @@ class DriverState(Record):
     command: Command
     force: Vec3
     """What the motors are given, in the world frame."""
+    last_wanted: Vec3
     refusals: Refusals
     figures: ForceFigures
 
@@ -122,10 +119,12 @@ class DriverState(Record):
 @jit
 def _switch_device(state: DriverState, tick: Tick) -> None:
     if is_set(state.link.write):
-        _fill_command(state, ZERO, ZERO)
+        _fill_command(state, ZERO, ZERO, 0.0)
         state.link.write(tick, state.command)
     state.link, state.status, state.recentre = state.next_link, ABSENT, True
     copy_into(state.device, local(Motion))
+    if is_set(state.gripper):
+        disengage(state.gripper.safeties[0])
 
 
 @jit
@@ -199,16 +198,6 @@ def sense(state: DriverState, tick: Tick) -> None:
 
 
 @jit
-def same_text(a: Table[UInt8], b: Table[UInt8]) -> bool:
-    if len(a) != len(b):
-        return False
-    for index in range(len(a)):
-        if a[index] != b[index]:
-            return False
-    return True
-
-
-@jit
 def _is_stale(state: DriverState, header: Header, tick: Tick) -> bool:
     stamp_ns = stamp_of(header)
     if stamp_ns == 0:
@@ -216,7 +205,7 @@ def _is_stale(state: DriverState, header: Header, tick: Tick) -> bool:
     # Only while a command holds, so that a clock that steps back costs no more than that.
     held = tick.real_time - state.safety.commanded_at < HOLD_S
     overtaken = held and stamp_ns < state.newest_stamp_ns
-    return overtaken or 0 < state.max_command_age < (tick.stamp_ns - stamp_ns) * 1e-9
+    return overtaken or is_old(header, state.max_command_age, tick)
 
 
 @jit
@@ -244,10 +233,10 @@ def _take(state: DriverState, message: WrenchStamped, tick: Tick) -> None:
 
 
 @jit
-def _fill_command(state: DriverState, force: Vec3, torque: Vec3) -> None:
+def _fill_command(state: DriverState, force: Vec3, torque: Vec3, grip: float) -> None:
     command, device = state.command, state.device
     linear, angular = state.link.linear, state.link.angular
-    command.force, command.torque = force, torque
+    command.force, command.torque, command.gripper_force = force, torque, grip
     command.pose = Pose(
         device.pose.position + force / linear.stiffness,
         turned(device.pose.orientation, torque / angular.stiffness),
@@ -259,14 +248,16 @@ def _fill_command(state: DriverState, force: Vec3, torque: Vec3) -> None:
 
 
 @jit
-def _note_force(figures: ForceFigures, wanted: Vec3, given: Vec3) -> None:
-    step = norm(wanted - figures.last_wanted)
-    figures.ticks += 1
-    figures.square_sum += dot(given, given)
-    figures.largest = max(figures.largest, math.sqrt(dot(given, given)))
-    figures.step_square_sum += step * step
-    figures.largest_step = max(figures.largest_step, step)
-    figures.last_wanted = wanted
+def _serve_gripper(state: DriverState, allowed: bool, tick: Tick) -> None:
+    gripper, link = state.gripper, state.link
+    gripper.bounds = link.gripper_bounds
+    take_efforts(gripper, tick)
+    allowed &= (link.outputs & GRIPPER) != 0
+    limit_effort(gripper, 0, allowed, norm(state.device.linear_velocity), tick)
+    if (link.inputs | link.outputs) & GRIPPER and state.status == READY:
+        set_stamp(gripper.given.header, tick.stamp_ns)
+        gripper.given.position[0] = link.reading.gripper_opening
+        state.gripper_states.append(gripper.given)
 
 
 @jit
@@ -281,17 +272,22 @@ def act(state: DriverState, tick: Tick) -> None:
     guide = space.stray * (-link.guide_stiffness / space.scale)
     guide = limit_norm(guide, safety.bounds.continuous_force)
     allowed = state.enabled and state.status == READY and not state.clutched
-    if link.outputs:
+    limited, grip = False, 0.0
+    if is_set(state.gripper):
+        _serve_gripper(state, allowed, tick)
+        grip = state.gripper.given.effort[0]
+    if link.outputs & ~GRIPPER:
         speed, angular_speed = norm(device.linear_velocity), norm(device.angular_velocity)
-        make_safe(safety, allowed, guide, speed, angular_speed, tick)
+        limited = make_safe(safety, allowed, guide, speed, angular_speed, tick)
     else:
         safety.force.given, safety.torque.given = ZERO, ZERO
     force, torque, mount = safety.force.given, safety.torque.given, space.mount.orientation
     if is_set(link.write):
-        _fill_command(state, unrotate(mount, force), unrotate(mount, torque))
+        _fill_command(state, unrotate(mount, force), unrotate(mount, torque), grip)
         link.write(tick, state.command)
     state.force = force
     sent = state.forces.add()
     set_stamp(sent.header, tick.stamp_ns)
     sent.wrench.force, sent.wrench.torque = force, torque
-    _note_force(state.figures, safety.force.wanted, force)
+    note_force(state.figures, norm(force), norm(safety.force.wanted - state.last_wanted), limited)
+    state.last_wanted = safety.force.wanted

@@ -15,6 +15,8 @@ from dhve_core.vectors import Vec3
 # The channels that a device may have, in or out, as bits. Each has three axes.
 POSITION, LINEAR_VELOCITY, LINEAR_ACCELERATION, FORCE = 1, 2, 4, 8
 ORIENTATION, ANGULAR_VELOCITY, ANGULAR_ACCELERATION, TORQUE = 16, 32, 64, 128
+GRIPPER = 256
+"""One axis: its opening as an input, and its force as an output."""
 CHANNEL_NAMES = {
     POSITION: "position",
     LINEAR_VELOCITY: "linear_velocity",
@@ -24,6 +26,7 @@ CHANNEL_NAMES = {
     ANGULAR_VELOCITY: "angular_velocity",
     ANGULAR_ACCELERATION: "angular_acceleration",
     TORQUE: "torque",
+    GRIPPER: "gripper",
 }
 
 # A reading's status. Only a device that is READY is given a force.
@@ -45,6 +48,7 @@ class Reading(Record):
     force: Vec3
     """What the hand applies to the device."""
     torque: Vec3
+    gripper_opening: float
     buttons: Annotated[Table[Int32], Capacity(MOST_BUTTONS)]
     """1 for each one pressed. It starts as long as the device declares."""
     joints: Annotated[Table[float], Capacity(MOST_JOINTS)]
@@ -63,6 +67,8 @@ class Command(Record):
     linear_acceleration: Vec3
     """What the force would do to the device's mass."""
     angular_acceleration: Vec3
+    gripper_force: float
+    """Positive opens it."""
     commanded: bool
     """Whether anyone has sent a command yet."""
 

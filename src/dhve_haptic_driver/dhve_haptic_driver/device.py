@@ -39,6 +39,8 @@ class Limits(Spec):
     max_rotational_stiffness: float = Field(default=3.0, gt=0, le=1e5)
     max_rotational_damping: float = Field(default=0.02, gt=0, le=1e3)
     inertia: float = Field(default=1e-4, gt=0, le=10)
+    max_gripper_force: float = Field(default=0.0, ge=0, le=1e3)
+    """As with torque, its other limits are in proportion."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dhve_core.errors import InputError
 from dhve_core.rotations import Pose, Quat, normalised
 from dhve_core.vectors import Vec3
 from dhve_core.yaml_files import YamlFile, parse_yaml
-from dhve_haptic_driver._engaging import EngagingParameters
+from dhve_haptic_driver._shell import ShellParameters
 from dhve_runtime.parameters import parameter
 
 _Model = TypeVar("_Model", bound=pydantic.BaseModel)
@@ -21,7 +21,7 @@ def _limit(description: str) -> Any:
     return parameter(0.0, description + _OWN, ge=0.0, le=1e7, tunable=True)
 
 
-class DriverParameters(EngagingParameters):
+class DriverParameters(ShellParameters):
     """See docs/devices.md."""
 
     device: str = parameter("sim", "A dhve.devices plug-in, or none to detach", tunable=True)
@@ -42,7 +42,6 @@ class DriverParameters(EngagingParameters):
     clutch_button: int = parameter(
         -1, "The button, from 0, that clutches while held; -1 for none", ge=-1, le=127, tunable=True
     )
-    start_enabled: bool = parameter(True, "Whether forces flow without an enable command")
 
     max_force: float = _limit("N")
     continuous_force: float = _limit("Long-run RMS force, N")

@@ -99,7 +99,7 @@ class Node(Generic[_Parameters]):
 
     def __init_subclass__(cls) -> None:
         for base in vars(cls).get("__orig_bases__", ()):
-            if typing.get_origin(base) is Node:
+            if issubclass(typing.get_origin(base) or object, Node):
                 cls.parameter_class = typing.get_args(base)[0]
 
     def __init__(self, parameters: _Parameters, place: Place) -> None:

@@ -14,6 +14,7 @@ from dhve_core.errors import InputError
 from dhve_core.memory import address_of, function_address, record_at
 from dhve_core.records import Table
 from dhve_core.vectors import ZERO
+from dhve_haptic_driver.channels import UNCALIBRATED
 from dhve_haptic_driver.devices._servo import Calls, Channel, Servo, serve_frame
 
 LIBRARY = "libHD.so"
@@ -188,7 +189,7 @@ class Scheduler:
         if self._scheduled is None:
             return
         self.servo.resting = True
-        first = self._channels[0]
+        first = self._channels[0].handoff
         last_frame, give_up = first.frames + _LAST_FRAMES, time.monotonic() + _LAST_FRAMES_WAIT_S
         while first.frames < last_frame and time.monotonic() < give_up:
             time.sleep(0.001)
@@ -197,7 +198,8 @@ class Scheduler:
         self._scheduled, self.servo.resting = None, False
         for channel in self._channels:
             # Whatever is still open starts again as after a fault: from a small force.
-            channel.force, channel.sent, channel.calibration = ZERO, ZERO, 0
+            channel.command.force = channel.handoff.command.force = ZERO
+            channel.handoff.reading.status = UNCALIBRATED
 
 
 def _compiled_callback() -> Any:

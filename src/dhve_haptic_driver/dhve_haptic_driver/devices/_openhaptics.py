@@ -8,10 +8,11 @@ from dhve_core.records import Table
 from dhve_core.vectors import Vec3
 from dhve_haptic_driver import channels
 from dhve_haptic_driver._arm import JOINTS
-from dhve_haptic_driver.channels import Read, Write
+from dhve_haptic_driver.channels import Read, Reading, Write
 from dhve_haptic_driver.device import Capabilities, Device, Limits, Setup
 from dhve_haptic_driver.devices import _libhd, _servo
 from dhve_haptic_driver.devices._servo import MM, Channel
+from dhve_haptic_driver.handoff import Handoff, read_handoff, write_handoff
 from dhve_runtime.node import Beat
 
 _USABLE_WORKSPACE, _CALIBRATION_STYLE = 0x2551, 0x2555
@@ -47,21 +48,23 @@ class OpenHaptics(Device):
         if setup.node.place.rate_hz < _RATE_HZ / 5:
             raise InputError("OpenHaptics needs a new force every 5 ms; raise rate_hz to 1000")
         self._scheduler = _libhd.scheduler()
-        self.state = Channel(matrix=Table.filled(float, 16))
+        self._handoff = Handoff()
+        reading = Reading(buttons=[0] * _BUTTONS, joints=[0.0] * len(JOINTS))
+        self.state = Channel(handoff=self._handoff, matrix=Table.filled(float, 16), reading=reading)
         self.capabilities = Capabilities(self._label, _INPUTS, channels.FORCE, _BUTTONS, JOINTS)
-        self.read = Read(_servo.read_channel, self.state)
-        self.write = Write(_servo.write_channel, self.state)
+        self.read = Read(read_handoff, self._handoff)
+        self.write = Write(write_handoff, self._handoff)
         self._driving, self._trouble = False, ""
         self._polled_frames, self._bad_polls = 0, 0
 
     def open(self) -> None:
         if not self._live:
             raise InputError("an OpenHaptics device runs in real time only; use 'dhve run'")
-        first_frame = self.state.frames + 1
+        first_frame = self._handoff.frames + 1
         with self._scheduler.paused():
             self._connect()
         give_up = time.monotonic() + _FIRST_FRAME_WAIT_S
-        while self.state.frames <= first_frame and time.monotonic() < give_up:
+        while self._handoff.frames <= first_frame and time.monotonic() < give_up:
             time.sleep(0.001)
 
     def _connect(self) -> None:
@@ -100,8 +103,8 @@ class OpenHaptics(Device):
         self.state.reset_encoders = self.state.calibration_style == _servo.ENCODER_RESET
 
     def poll(self) -> None:
-        channel = self.state
-        stalled, self._polled_frames = channel.frames == self._polled_frames, channel.frames
+        channel, frames = self.state, self._handoff.frames
+        stalled, self._polled_frames = frames == self._polled_frames, frames
         if not (channel.error or stalled):
             self._bad_polls, self._trouble = 0, ""
             return

@@ -1,18 +1,12 @@
-"""What runs on OpenHaptics' scheduler thread: frame every device around one tick.
-
-The tick usually runs inside that frame. When it runs on another thread instead, the two sides meet
-at a lock that neither waits for.
-"""
-
-import math
+"""What runs on OpenHaptics' scheduler thread: frame every device around one tick."""
 
 from dhve_core.jit import jit
-from dhve_core.memory import address_of, call_c, exchange, items_address
+from dhve_core.memory import address_of, call_c, items_address
 from dhve_core.records import Int32, Record, Ref, Table, is_set, local
 from dhve_core.rotations import Pose, Quat, normalised
-from dhve_core.tick import Tick
 from dhve_core.vectors import ZERO, Vec3
 from dhve_haptic_driver.channels import FAULT, READY, UNCALIBRATED, Command, Reading
+from dhve_haptic_driver.handoff import Handoff, give_reading, take_command
 from dhve_runtime.node import Beat
 
 # From hdDefines.h. pyOpenHaptics has them too, but cannot be imported without the library.
@@ -24,8 +18,6 @@ _CONTINUE, _INVALID_OPERATION = 1, 0x0102
 
 MM = 1e-3
 _MOST_ERRORS = 16
-# Frames without a new force before it is zeroed, and seconds without a frame before a fault.
-_STALE_FRAMES, _STALE_S = 10, 0.05
 
 
 class Calls(Record):
@@ -52,10 +44,9 @@ class _Vector(Record):
 
 
 class Channel(Record):
-    """One device, shared by the scheduler's thread and the tick."""
+    """One device, as the scheduler's thread has it."""
 
-    busy: int
-    """The lock. It comes first, so its address is the record's."""
+    handoff: Ref[Handoff]
     handle: int
     calibration_style: int
     calibration: int
@@ -63,21 +54,9 @@ class Channel(Record):
     power_motors: bool
     error: int
     """The first error since Python last cleared it."""
-    frames: int
     matrix: Table[float]
-    pose: Pose
-    linear_velocity: Vec3
-    angular_velocity: Vec3
-    arm: Vec3
-    gimbal: Vec3
-    buttons: int
-    force: Vec3
-    writes: int
-    sent: Vec3
-    sent_writes: int
-    stale_frames: int
-    seen_frames: int
-    seen_at: float = -math.inf
+    reading: Reading
+    command: Command
 
 
 class Servo(Record):
@@ -133,6 +112,23 @@ def _drain_errors(calls: Calls, channel: Channel, harmless: int) -> None:
 
 
 @jit
+def _sense(calls: Calls, channel: Channel) -> None:
+    reading, buttons = channel.reading, local(_Integer)
+    call_c(calls.hdGetIntegerv, _BUTTONS, address_of(buttons))
+    for index in range(len(reading.buttons)):
+        reading.buttons[index] = buttons.value >> index & 1
+    call_c(calls.hdGetDoublev, _TRANSFORM, items_address(channel.matrix))
+    reading.pose = _pose_of(channel.matrix)
+    reading.linear_velocity = _from_openhaptics(_get_vector(calls, _VELOCITY)) * MM
+    reading.angular_velocity = _from_openhaptics(_get_vector(calls, _ANGULAR_VELOCITY))
+    arm, gimbal = _get_vector(calls, _JOINT_ANGLES), _get_vector(calls, _GIMBAL_ANGLES)
+    # The library measures the forearm against the vertical, and a URDF against the upper arm.
+    arm = Vec3(arm.x, arm.y, arm.z - arm.y)
+    for axis in range(3):
+        reading.joints[axis], reading.joints[3 + axis] = arm[axis], gimbal[axis]
+
+
+@jit
 def _begin(calls: Calls, channel: Channel) -> None:
     call_c(calls.hdBeginFrame, channel.handle)
     calibration = call_c(calls.hdCheckCalibration)
@@ -147,37 +143,22 @@ def _begin(calls: Calls, channel: Channel) -> None:
     if channel.power_motors:
         channel.power_motors = False
         call_c(calls.hdEnable, _FORCE_OUTPUT)
-    if not exchange(address_of(channel), 1):
-        buttons = local(_Integer)
-        call_c(calls.hdGetIntegerv, _BUTTONS, address_of(buttons))
-        call_c(calls.hdGetDoublev, _TRANSFORM, items_address(channel.matrix))
-        channel.pose, channel.buttons = _pose_of(channel.matrix), buttons.value
-        channel.linear_velocity = _from_openhaptics(_get_vector(calls, _VELOCITY)) * MM
-        channel.angular_velocity = _from_openhaptics(_get_vector(calls, _ANGULAR_VELOCITY))
-        channel.arm = _get_vector(calls, _JOINT_ANGLES)
-        channel.gimbal = _get_vector(calls, _GIMBAL_ANGLES)
-        channel.calibration = calibration
-        channel.frames += 1
-        exchange(address_of(channel), 0)
+    _sense(calls, channel)
     _drain_errors(calls, channel, 0)
+    channel.calibration = calibration
+    calibrated = READY if calibration == CALIBRATION_OK else UNCALIBRATED
+    channel.reading.status = FAULT if channel.error else calibrated
+    give_reading(channel.handoff, channel.reading)
 
 
 @jit
 def _end(calls: Calls, channel: Channel, resting: bool) -> None:
-    channel.stale_frames += 1
-    if not exchange(address_of(channel), 1):
-        if channel.writes != channel.sent_writes:
-            channel.sent, channel.sent_writes, channel.stale_frames = (
-                channel.force,
-                channel.writes,
-                0,
-            )
-        exchange(address_of(channel), 0)
-    unfit = channel.error != 0 or channel.calibration != CALIBRATION_OK
-    if resting or unfit or channel.stale_frames > _STALE_FRAMES:
-        channel.sent = ZERO
+    take_command(channel.handoff, channel.command)
+    if resting or channel.reading.status != READY:
+        channel.command.force = ZERO
+    sent = channel.command.force
     force = local(_Vector)
-    force.value = Vec3(-channel.sent.y, channel.sent.z, -channel.sent.x)
+    force.value = Vec3(-sent.y, sent.z, -sent.x)
     call_c(calls.hdMakeCurrentDevice, channel.handle)
     call_c(calls.hdSetDoublev, _FORCE, address_of(force))
     call_c(calls.hdEndFrame, channel.handle)
@@ -194,31 +175,3 @@ def serve_frame(servo: Servo) -> int:
     for channel in channels:
         _end(servo.calls, channel, servo.resting)
     return _CONTINUE
-
-
-@jit
-def read_channel(channel: Channel, tick: Tick, reading: Reading) -> None:
-    if not exchange(address_of(channel), 1):
-        if channel.frames != channel.seen_frames:
-            channel.seen_frames, channel.seen_at = channel.frames, tick.time
-        reading.pose = channel.pose
-        reading.linear_velocity = channel.linear_velocity
-        reading.angular_velocity = channel.angular_velocity
-        for index in range(len(reading.buttons)):
-            reading.buttons[index] = channel.buttons >> index & 1
-        # The library measures the forearm against the vertical, and a URDF against the upper arm.
-        arm = Vec3(channel.arm.x, channel.arm.y, channel.arm.z - channel.arm.y)
-        for axis in range(3):
-            reading.joints[axis], reading.joints[3 + axis] = arm[axis], channel.gimbal[axis]
-        reading.status = READY if channel.calibration == CALIBRATION_OK else UNCALIBRATED
-        exchange(address_of(channel), 0)
-    if channel.error or tick.time - channel.seen_at > _STALE_S:
-        reading.status = FAULT
-
-
-@jit
-def write_channel(channel: Channel, _tick: Tick, command: Command) -> None:
-    if not exchange(address_of(channel), 1):
-        channel.force = command.force
-        channel.writes += 1
-        exchange(address_of(channel), 0)

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import pydantic
 
-from dhve_haptic_driver._engaging import EngagingParameters
+from dhve_haptic_driver._shell import ShellParameters
 from dhve_haptic_driver.glove.hand import JOINTS
 from dhve_runtime.parameters import parameter
 
@@ -13,7 +13,7 @@ def _limit(default: float, description: str, most: float) -> Any:
     return parameter(default, description, gt=0.0, le=most, tunable=True)
 
 
-class GloveParameters(EngagingParameters):
+class GloveParameters(ShellParameters):
     """See docs/grasp.md."""
 
     device: Literal["sim", "trace", "topics"] = parameter("sim", "Where the readings come from")
@@ -47,7 +47,6 @@ class GloveParameters(EngagingParameters):
         1.0, "Multiplies every command, before the limits", ge=0.0, le=100.0, tunable=True
     )
     bore_mm: float = parameter(4.0, "The diameter of each finger's piston", ge=0.5, le=50.0)
-    start_enabled: bool = parameter(True, "Whether forces flow without an enable command")
     max_force: float = _limit(4.0, "On one fingertip, N", 20.0)
     continuous_force: float = _limit(3.0, "Long-run RMS force on one fingertip, N", 20.0)
     max_force_rate: float = _limit(200.0, "N/s", 5000.0)

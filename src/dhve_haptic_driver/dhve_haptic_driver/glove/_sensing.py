@@ -4,12 +4,12 @@ import math
 from typing import Annotated
 
 from dhve_core.jit import jit
-from dhve_core.messages.standard import Header, JointState, PoseStamped, set_stamp, stamp_of
+from dhve_core.messages.standard import JointState, PoseStamped, set_stamp, stamp_of
 from dhve_core.records import Capacity, Record, Table, is_set
 from dhve_core.rotations import ORIGIN, Pose, compose, normalised, to_parent, turn_between, turned
 from dhve_core.tick import Tick
 from dhve_core.vectors import Vec3, clamp, norm
-from dhve_haptic_driver._steps import same_text
+from dhve_haptic_driver._actuators import is_old, same_text
 from dhve_haptic_driver.glove.hand import (
     JOINT_COUNT,
     PALM_COUNT,
@@ -87,12 +87,6 @@ class Sensing(Record):
 
 
 @jit
-def is_old(header: Header, max_age: float, tick: Tick) -> bool:
-    stamp_ns = stamp_of(header)
-    return stamp_ns != 0 and 0 < max_age < (tick.stamp_ns - stamp_ns) * 1e-9
-
-
-@jit
 def _play(recording: Recording, readings: Table[float], dt: float) -> bool:
     recording.time += dt
     due = -1
@@ -143,12 +137,12 @@ def _read(state: Sensing, tick: Tick) -> bool:
     for tracked in state.tracked:
         if not is_old(tracked.header, state.max_age, tick):
             _write_palm(Pose(tracked.pose.position, normalised(tracked.pose.orientation)), readings)
-            state.tracked_at = tick.time
+            state.tracked_at = tick.real_time
     if len(state.heard) == 0:
         return False
     taken = _take(state, state.heard[0], tick)
     taken &= norm(Vec3(readings[0], readings[1], readings[2])) < _FARTHEST
-    taken &= not state.has_tracker or tick.time - state.tracked_at <= state.timeout
+    taken &= not state.has_tracker or tick.real_time - state.tracked_at <= state.timeout
     state.refused += not taken
     return taken
 
@@ -179,12 +173,12 @@ def _calibrate(state: Sensing, sensors: Table[Sensor]) -> None:
 def sense(state: Sensing, tick: Tick) -> None:
     """Glide to each sample over one interval. Running ahead instead could dent what is held."""
     sensors, fresh = state.sensors, _read(state, tick)
-    gap, was_live = tick.time - state.sampled_at, state.live
+    gap, was_live = tick.real_time - state.sampled_at, state.live
     if fresh:
         set_stamp(state.raw.header, tick.stamp_ns)
         state.raw_out.append(state.raw)
         state.interval += (gap - state.interval) * _INTERVAL_GAIN if gap <= state.timeout else 0.0
-        state.sampled_at, state.ramp_left = tick.time, state.interval
+        state.sampled_at, state.ramp_left = tick.real_time, state.interval
         state.samples += 1
         _calibrate(state, sensors)
     state.live = len(sensors) > 0 and gap <= state.timeout and (was_live or fresh)
