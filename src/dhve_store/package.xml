@@ -17,6 +17,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>service_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
 
   <export>
