@@ -5,12 +5,11 @@ import math
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 
 from dhve_core.vectors import Vec3
 from dhve_physics.dynamics.state import CARRIED, IGNORED, set_control
 from dhve_physics.events import BEGIN, END, SLIDE
-from support.bodies import FLOOR, G, Rig, ball, box, scene_of
+from support.bodies import FLOOR, G, Rig, ball, box, energy, scene_of, spin_state
 
 RIGID = ["impulse", "lemke"]
 SOLVERS = [*RIGID, "bounce", "penalty"]
@@ -26,21 +25,6 @@ def slope(degrees, heading=0.4):
 
 def tower(height, **more):
     return [box((0, 0, 0.02 + 0.04 * level), **more) for level in range(height)]
-
-
-def spin_state(body):
-    rotation = Rotation.from_quat(np.array(body.pose.orientation)).as_matrix()
-    spin = np.array(body.angular_velocity)
-    momentum = rotation @ np.reshape(body.inertia, (3, 3)) @ rotation.T @ spin
-    return momentum, spin @ momentum / 2, rotation
-
-
-def energy(rig):
-    return sum(
-        body.mass * (np.square(body.linear_velocity).sum() / 2 + G * body.pose.position.z)
-        + spin_state(body)[1]
-        for body in rig.world.bodies
-    )
 
 
 @pytest.mark.parametrize(

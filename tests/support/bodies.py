@@ -1,6 +1,7 @@
 """Small worlds of primitives, stepped outside any node."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from dhve_core.jit import jit
 from dhve_core.records import Table
@@ -32,6 +33,21 @@ def scene_of(bodies, static=0.5, dynamic=0.5, restitution=0.0, turning=0.0, **mo
     material |= {"rolling_friction": turning, "twisting_friction": 2 * turning}
     named = [{"name": f"b{i}", "material": "stuff", **body} for i, body in enumerate(bodies)]
     return {"materials": {"stuff": material}, "bodies": named, **more}
+
+
+def spin_state(body):
+    rotation = Rotation.from_quat(np.array(body.pose.orientation)).as_matrix()
+    spin = np.array(body.angular_velocity)
+    momentum = rotation @ np.reshape(body.inertia, (3, 3)) @ rotation.T @ spin
+    return momentum, spin @ momentum / 2, rotation
+
+
+def energy(rig):
+    return sum(
+        body.mass * (np.square(body.linear_velocity).sum() / 2 + G * body.pose.position.z)
+        + spin_state(body)[1]
+        for body in rig.world.bodies
+    )
 
 
 @jit

@@ -12,6 +12,8 @@ from dhve_physics.contacts import SLOP_M, Contact, add_contact
 # slides over the seam between two others, and falls past an edge, without catching.
 _LOOK_AHEAD_S = 0.02
 _PARALLEL_SINE = 1e-3
+# The radius of a box's core, as a share of its least half width.
+_CORE_SHARE = 0.5
 
 
 class Box(Value):
@@ -133,6 +135,25 @@ def _best_face(a: Box, b: Box, velocity: Vec3, widest: float) -> int:
 
 
 @jit
+def _core_contact(
+    fast: Box, other: Box, sign: float, margin: float, contacts: Table[Contact]
+) -> None:
+    """Keep a ball at one box's centre out of the other box.
+
+    A corner's constraint is linear in the turn, and a hard blow turns a small box by radians in a
+    step. The ball's holds at any turn, so the centre never passes a wall.
+    """
+    radius = _CORE_SHARE * min(fast.half.x, fast.half.y, fast.half.z)
+    if margin < radius:
+        return
+    away = fast.centre - nearest_in_box(other, fast.centre)
+    gap = norm(away) - radius
+    if gap <= margin and norm(away) > 1e-12:
+        out = away / norm(away)
+        add_contact(contacts, fast.centre - out * (radius + gap / 2), out * sign, gap)
+
+
+@jit
 def box_against_box(
     a: Box, b: Box, velocity: Vec3, margin: float, contacts: Table[Contact]
 ) -> None:
@@ -160,3 +181,5 @@ def box_against_box(
         on_b = nearest_in_box(b, nearest_in_box(a, nearest_in_box(b, a.centre)))
         gap, normal = _separation(a, b, _axis(b if face < 3 else a, face))
         add_contact(contacts, (on_b + nearest_in_box(a, on_b)) * 0.5, normal, gap)
+    _core_contact(a, b, 1.0, margin, contacts)
+    _core_contact(b, a, -1.0, margin, contacts)

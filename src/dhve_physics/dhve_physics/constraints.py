@@ -19,6 +19,8 @@ class Mover(Record):
     inverse_inertia: Mat3
     fixed: bool
     """No impulse moves it."""
+    memory: int
+    """For the solver's own use from step to step."""
 
 
 class Constraint(Record):

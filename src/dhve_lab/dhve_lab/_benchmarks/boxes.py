@@ -59,21 +59,27 @@ def _mujoco_stepper(places: _Places) -> Callable[[int], None] | None:
     return partial(mujoco.mj_step, model, mujoco.MjData(model))
 
 
-def _step_us(step: Callable[[int], None], steps: int) -> float:
-    """Return the median of several rounds' processor time for a step, after one to settle."""
-    rounds = []
-    for _ in range(1 + _ROUNDS):
+def _steps_us(steppers: Sequence[Callable[[int], None]], steps: int) -> list[float]:
+    """Return the median of several rounds' processor time for a step, after one to settle.
+
+    The steppers take turns, so that all meet the same load on the machine.
+    """
+    rounds = np.empty((1 + _ROUNDS, len(steppers)))
+    for place in np.ndindex(rounds.shape):
         began = time.thread_time()
-        step(steps)
-        rounds.append((time.thread_time() - began) / steps * 1e6)
-    return float(np.median(rounds[1:]))
+        steppers[place[1]](steps)
+        rounds[place] = (time.thread_time() - began) / steps * 1e6
+    return [float(median) for median in np.median(rounds[1:], axis=0)]
+
+
+def _step_us(step: Callable[[int], None], steps: int) -> float:
+    return _steps_us([step], steps)[0]
 
 
 def _compared(places: _Places, steps: int) -> dict[str, Any]:
     dynamics, peer = _dynamics(places), _mujoco_stepper(places)
-    figures = {"step_us": _step_us(lambda count: step_many(dynamics, count, _DT), steps)}
-    if peer:
-        figures["mujoco_step_us"] = _step_us(peer, steps)
+    steppers = [lambda count: step_many(dynamics, count, _DT), *([peer] if peer else [])]
+    figures = dict(zip(("step_us", "mujoco_step_us"), _steps_us(steppers, steps), strict=False))
     return {"boxes": len(places), "awake": dynamics.awake, **figures}
 
 

@@ -2,12 +2,13 @@
 
 from dhve_core.jit import jit
 from dhve_core.records import Table
-from dhve_core.vectors import ZERO, dot, norm
+from dhve_core.vectors import ZERO
 from dhve_physics.constraints import Island
 from dhve_physics.contacts import SLOP_M
+from dhve_physics.dynamics._gathering import gather, store_impulses
 from dhve_physics.dynamics._motion import foresee
-from dhve_physics.dynamics._pairs import IMPACT_M_PER_S, mobility
-from dhve_physics.dynamics.state import NONE, SIMULATED, Dynamics, Motion, Spring, wake
+from dhve_physics.dynamics._rebounds import limit_rebounds
+from dhve_physics.dynamics.state import NONE, SIMULATED, Dynamics, Motion, wake
 from dhve_physics.solvers.impulse import CONVERGED_M_PER_S, relax_normal
 
 _SLEEP_AFTER_S = 0.5
@@ -54,67 +55,6 @@ def _wake_together(dynamics: Dynamics, root: int) -> bool:
             foresee(dynamics, member)
         member = dynamics.motions[member].next_member
     return True
-
-
-@jit
-def _add_spring_constraint(dynamics: Dynamics, body: int, spring: Spring) -> None:
-    """λ/dt = |force| + stiffness·dt·(anchor's speed − point's speed), solved for the point's."""
-    at, dt, force = dynamics.island.constraints.add(), dynamics.dt, norm(spring.force)
-    at.a, at.b, at.normal = body, len(dynamics.motions), spring.force / force
-    at.arm_a = spring.point - dynamics.world.bodies[body].pose.position
-    at.gap = -force / spring.stiffness
-    at.least_speed = dot(spring.anchor_velocity, at.normal) - at.gap / dt
-    at.compliance, at.impulse = 1.0 / (spring.stiffness * dt * dt), force * dt
-    yielding = mobility(dynamics.movers[at.a], dynamics.movers[at.b], at, at.normal)
-    at.normal_mass = 1.0 / (dot(yielding, at.normal) + at.compliance)
-
-
-@jit
-def _gather(dynamics: Dynamics, root: int) -> None:
-    island = dynamics.island
-    island.constraints.clear()
-    island.dt, island.started_overlapped, island.keeps_overlap = dynamics.dt, False, False
-    member = root
-    while member != NONE:
-        motion, mover = dynamics.motions[member], dynamics.movers[member]
-        mover.velocity, mover.spin = motion.free_velocity, motion.free_spin
-        link = motion.first_spring
-        while link != NONE:
-            _add_spring_constraint(dynamics, member, dynamics.springs[link])
-            link = dynamics.springs[link].next
-        link = motion.first_pair
-        while link != NONE:
-            pair = dynamics.pairs[link]
-            island.started_overlapped |= pair.started_overlapped
-            for index in range(pair.first, pair.first + pair.count):
-                island.constraints.append(dynamics.constraints[index])
-            link = pair.next
-        member = motion.next_member
-
-
-@jit
-def _store_impulses(dynamics: Dynamics, root: int) -> None:
-    """Copy the answer back, in the order of `_gather`."""
-    solved, jolted = dynamics.island.constraints, False
-    for at in solved:
-        jolted |= at.impulse > 0.0 and at.approach > IMPACT_M_PER_S
-    member, place = root, 0
-    while member != NONE:
-        link = dynamics.motions[member].first_pair
-        while link != NONE:
-            pair = dynamics.pairs[link]
-            guessed, found = 0.0, 0.0
-            while solved[place].compliance > 0.0:
-                place += 1
-            for index in range(pair.first, pair.first + pair.count):
-                at = dynamics.constraints[index]
-                guessed, found = guessed + at.impulse, found + solved[place].impulse
-                at.impulse, at.rub = solved[place].impulse, solved[place].rub
-                at.moment = solved[place].moment
-                place += 1
-            pair.lasting = guessed / found if jolted and found > guessed else 1.0
-            link = pair.next
-        member = dynamics.motions[member].next_member
 
 
 @jit
@@ -165,10 +105,12 @@ def _plan_moves(dynamics: Dynamics, root: int, solved: bool) -> None:
 def solve_islands(dynamics: Dynamics) -> None:
     for root, motion in enumerate(dynamics.motions):
         if motion.control == SIMULATED and motion.root == root and _wake_together(dynamics, root):
-            _gather(dynamics, root)
+            rebounds, absorbed = gather(dynamics, root)
             solved = len(dynamics.island.constraints) == 0 or dynamics.solver(dynamics.island)
+            if rebounds:
+                solved = limit_rebounds(dynamics, root, absorbed, solved)
             dynamics.over_budget |= not solved
-            _store_impulses(dynamics, root)
+            store_impulses(dynamics, root, absorbed if rebounds else 0.0)
             _plan_moves(dynamics, root, solved)
 
 

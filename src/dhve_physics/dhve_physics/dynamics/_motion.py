@@ -36,8 +36,15 @@ def _inverse_inertia(inertia: Mat3, added: float, free: Vec3) -> Mat3:
     determinant = dot(x, cross(y, z))
     if not determinant > 0.0:
         return _NO_TURNING
-    scale = free / determinant
+    scale = free * (1.0 / determinant)
     return Mat3(cross(y, z) * scale.x, cross(z, x) * scale.y, cross(x, y) * scale.z)
+
+
+@jit
+def _is_isotropic(inertia: Mat3) -> bool:
+    """Whether an inertia is the same about every axis, as a ball's and a cube's are."""
+    same = inertia.x.x == inertia.y.y == inertia.z.z
+    return same and inertia.x.y == inertia.x.z == inertia.y.z == 0.0
 
 
 @jit
@@ -61,17 +68,20 @@ def _foresee_simulated(dynamics: Dynamics, index: int) -> None:
     """Apply gravity and the wrench. Damping is implicit, as added mass, so any amount is stable."""
     body, motion = dynamics.world.bodies[index], dynamics.motions[index]
     mover, dt = dynamics.movers[index], dynamics.dt
-    mover.inverse_mass = body.free_linear / (body.mass + dt * (body.damping + motion.drag))
+    mover.inverse_mass = body.free_linear * (1.0 / (body.mass + dt * (body.damping + motion.drag)))
     momentum = (body.linear_velocity + dynamics.world.gravity * dt) * body.mass
     velocity = hadamard(mover.inverse_mass, momentum + motion.force * dt)
     motion.free_velocity = limit_norm(velocity, _FASTEST_M_PER_S)
 
-    rotation = to_matrix(body.pose.orientation)
-    inertia = product(product(rotation, body.inertia), transpose(rotation))
+    inertia = body.inertia
+    if not _is_isotropic(inertia):
+        rotation = to_matrix(body.pose.orientation)
+        inertia = product(product(rotation, inertia), transpose(rotation))
     added = dt * (body.angular_damping + motion.angular_drag)
     mover.inverse_inertia = _inverse_inertia(inertia, added, body.free_angular)
     momentum = apply(inertia, body.angular_velocity)
-    if norm(cross(body.angular_velocity, momentum)) * dt > 1e-12 * norm(momentum):
+    turning = cross(body.angular_velocity, momentum) * dt
+    if dot(turning, turning) > 1e-24 * dot(momentum, momentum):
         momentum = _precessed(momentum, mover.inverse_inertia, dt)
     spin = apply(mover.inverse_inertia, momentum + motion.torque * dt)
     motion.free_spin = limit_norm(spin, _FASTEST_RAD_PER_S)

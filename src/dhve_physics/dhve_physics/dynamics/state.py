@@ -60,6 +60,9 @@ class Pair(Record):
     started_overlapped: bool
     lasting: float = 1.0
     """The share of its impulses to start the next step from: an impact's part does not recur."""
+    rebounds: bool
+    absorbed: float
+    """The energy that an impact has put into it, and that a rebound may give back."""
     renewed: bool
     """Whether the step after found the pair again."""
     touch: Touch

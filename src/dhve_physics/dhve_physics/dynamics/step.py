@@ -83,4 +83,5 @@ def reset_dynamics(dynamics: Dynamics) -> None:
     for index, body in enumerate(dynamics.start):
         dynamics.world.bodies[index] = body
         dynamics.motions[index].first_pair = NONE
+        dynamics.movers[index].memory = 0
     dynamics.disturbed = True
