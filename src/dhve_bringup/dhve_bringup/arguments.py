@@ -127,6 +127,15 @@ class NetworkArguments(Arguments):
     loss: float | None = parameter(None, "Fraction of packets lost each way", ge=0.0, le=1.0)
 
 
+class AuthorityArgument(Arguments):
+    """Who moves a touched body, under a server."""
+
+    authority: Literal["local", "server"] = parameter(
+        "local",
+        "Who moves a touched body: the toucher's site, or the server as in the paper",
+    )
+
+
 class TrafficArguments(Arguments):
     """When the server sends an update."""
 

@@ -113,7 +113,8 @@ class Peer(Node[PeerParameters]):
     def _load_scheme(self, session: Session) -> tuple[Scheme, dict[str, float]]:
         name = self.parameters.scheme
         radii = [self.scene.user(partner.user).proxy_radius for partner in session.partners]
-        setup = Setup(session, self.place.rate_hz, radii, parse_gains(self.parameters.gains))
+        gains, own = parse_gains(self.parameters.gains), self.scene.user(session.user)
+        setup = Setup(session, self.place.rate_hz, radii, gains, proxy_radius=own.proxy_radius)
         factory = load_plugin("schemes", name)
         scheme = factory(setup) if callable(factory) else None
         if not isinstance(scheme, Scheme):

@@ -1,6 +1,7 @@
 """A peer's tick: hear the partners, let the scheme act, step the world, show it and tell of it."""
 
 from dhve_core.jit import jit
+from dhve_core.messages.jumps import mark_jump
 from dhve_core.messages.streams import StreamHeader, write_header
 from dhve_core.messages.world import NO_BODY, BodyStates, UserReport
 from dhve_core.records import Record, Table, is_set, local
@@ -111,6 +112,9 @@ def _join_senior(peer: PeerRecord, time: float) -> None:
 def _show(peer: PeerRecord, tick: Tick) -> None:
     """Publish the bodies that move, and one of the others in turn."""
     session, batches = peer.session, peer.shown
+    if session.jumped:
+        mark_jump(peer.shown_writer)
+        session.jumped = False
     for at, index in enumerate(peer.movable):
         easing = session.bodies[index].easing
         rests = (

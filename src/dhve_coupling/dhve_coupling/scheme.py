@@ -87,6 +87,8 @@ class Setup:
     """Of each partner."""
     given: Mapping[str, float]
     used: dict[str, float] = field(default_factory=dict)
+    proxy_radius: float = 0.005
+    """Of this peer's own user."""
 
     def gain(self, name: str, default: float) -> float:
         """Return one of the `gains` parameter's values. Names never asked for are refused."""

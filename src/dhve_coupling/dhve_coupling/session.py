@@ -109,6 +109,8 @@ class Session(Record):
     """Of this peer's own user."""
     numbers: PeerNumbers
     """Sent in every message."""
+    jumped: bool
+    """Set this on moving a body without easing, so that the renderer spares the hand."""
     past_times: Table[float]
     past_count: int
     smoothing: Smoothing

@@ -7,6 +7,7 @@ rate and share packets, so the work and the traffic for each user stay bounded.
 import math
 
 from dhve_core.jit import jit
+from dhve_core.messages.jumps import mark_jump
 from dhve_core.messages.streams import (
     RESTARTED,
     STALE,
@@ -21,6 +22,7 @@ from dhve_core.records import Record, Table, local
 from dhve_core.tick import Tick
 from dhve_core.vectors import norm
 from dhve_interp._delivery import FLIGHTS, Flights, acknowledge, launch, start_over, timeout
+from dhve_interp._limits import HOLDING_HEARTBEAT_S
 from dhve_interp._trend import Trend, follow_trend
 from dhve_interp.budgets import Budget, adapt, can_send, refill
 from dhve_interp.clocks import PeerClock, echo, forget, hear
@@ -130,6 +132,7 @@ def _update(state: FilterState, body: Body, given: Motion) -> None:
 @jit
 def _read_world(state: FilterState, tick: Tick) -> None:
     for batch in state.world:
+        jumped = state.world_reader.started
         verdict = read_header(state.world_reader, batch.header, tick)
         if verdict == STALE:
             continue
@@ -138,6 +141,9 @@ def _read_world(state: FilterState, tick: Tick) -> None:
                 body.known = False
             for client in state.clients:
                 _owe_everything(client)
+                if jumped:
+                    mark_jump(client.writer)
+                    start_over(client.flights)
         for given in batch.bodies:
             if given.body >= state.bodies.capacity or not is_plausible(given):
                 state.refused += 1
@@ -311,7 +317,9 @@ def filter_updates(state: FilterState, tick: Tick) -> None:
         refill(client.budget, tick.dt)
         if client.present:
             _choose(state, client)
-        if len(client.packets) == 0 and tick.time - client.sent_at >= state.heartbeat:
+        holding = client.present and client.report.held_body != NO_BODY
+        heartbeat = min(state.heartbeat, HOLDING_HEARTBEAT_S) if holding else state.heartbeat
+        if len(client.packets) == 0 and tick.time - client.sent_at >= heartbeat:
             _beat(state, client)
         for packet in client.packets:
             write_header(client.writer, packet.header, tick)

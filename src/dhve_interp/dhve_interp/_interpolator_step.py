@@ -3,6 +3,7 @@
 import math
 
 from dhve_core.jit import jit
+from dhve_core.messages.jumps import mark_jump
 from dhve_core.messages.streams import (
     RESTARTED,
     STALE,
@@ -23,7 +24,7 @@ from dhve_interp.clocks import PeerClock, age_of, echo, forget, hear
 from dhve_interp.prediction import is_plausible, motion_of, write_motion
 from dhve_interp.tracks import Smoothing, Track, correct, rests_from, shown
 
-_MOST_LATENESS_S = 0.1
+_MOST_LATENESS_S, _LONGEST_SILENCE_S = 0.1, 10.0
 _DEVICE_SILENCE_S = 0.05
 # Below this many nanoseconds a report's stamp holds the site's epoch, to know its echo by.
 _SIGNATURES = 1000
@@ -34,6 +35,8 @@ class RemoteBody(Record):
     packet: int
     """The number of the packet that last updated it."""
     active: bool
+    jumps: bool
+    """The server has begun again, so the next update is not one to move to."""
 
 
 class InterpolatorState(Record):
@@ -59,6 +62,8 @@ class InterpolatorState(Record):
     touched_at: float = -math.inf
     ignored_since: float = math.inf
     """Since when the server has answered another site's reports."""
+    answered_at: float
+    """When the server last heard this site, plus the delay of its saying so."""
     time: float
 
 
@@ -79,11 +84,15 @@ def _receive(state: InterpolatorState, packet: BodyStates, tick: Tick) -> None:
     if verdict == RESTARTED:
         state.receipts.bits = 0
         forget(state.clock)
+        for body in state.bodies:
+            body.jumps = body.track.known
     stamp_ns, echo_ns = packet.header.stamp_ns, packet.echo_stamp_ns
     if echo_ns and (echo_ns - state.report_writer.epoch) % _SIGNATURES:
         echo_ns, state.ignored_since = 0, min(state.ignored_since, tick.time)
     else:
         state.ignored_since = math.inf
+    if echo_ns and verdict != STALE:
+        state.answered_at = tick.time - max(packet.echo_held_ns * 1e-9, 0.0)
     if verdict != STALE and hear(state.clock, stamp_ns, echo_ns, packet.echo_held_ns, tick):
         adapt(state.budget, state.clock, echo_ns, tick.time)
     # A packet that was overtaken may still hold the newest state of some of its bodies.
@@ -98,6 +107,9 @@ def _receive(state: InterpolatorState, packet: BodyStates, tick: Tick) -> None:
         if body.track.known and number <= body.packet:
             continue
         body.packet = number
+        if body.jumps:
+            body.track.known = body.jumps = False
+            mark_jump(state.shown_writer)
         correct(body.track, state.smoothing, motion_of(given), tick.time, lateness)
         if not body.active:
             body.active = True
@@ -142,8 +154,10 @@ def show_bodies(state: InterpolatorState, tick: Tick) -> None:
     state.active.resize(kept)
     for batch in state.shown:
         write_header(state.shown_writer, batch.header, tick)
-        # The shown bodies answer what the device did one round trip ago.
-        batch.echo_stamp_ns = tick.stamp_ns - int(state.clock.round_trip * 1e9)
+        # The shown bodies answer what the device did one round trip before the last answer.
+        batch.echo_held_ns = int(min(tick.time - state.answered_at, _LONGEST_SILENCE_S) * 1e9)
+        round_trip_ns = int(state.clock.round_trip * 1e9)
+        batch.echo_stamp_ns = tick.stamp_ns - round_trip_ns - batch.echo_held_ns
 
 
 @jit

@@ -13,7 +13,7 @@ from dhve_core.records import Capacity, Record, Table, UInt8
 from dhve_netem._delays import DelayHistory
 from dhve_netem._flight import new_flight
 from dhve_netem._laws import LawMaker
-from dhve_netem._link import Link, LinkCounts, PacketPort, carry_packets
+from dhve_netem._link import Lane, Link, LinkCounts, PacketPort, carry_packets
 from dhve_netem.conditions import Conditions
 from dhve_netem.profiles import Direction, load_conditions
 from dhve_runtime.node import Node
@@ -34,6 +34,7 @@ class EmulatorParameters(Parameters):
     """A profile, and overrides of its keys."""
 
     ros_type: str = parameter("dhve_msgs/msg/BodyStates", "The topic's type, as package/msg/Name")
+    second_ros_type: str = parameter("", "Of a topic from `in2` to `out2`, which shares the path")
     network: str = parameter("none", "A preset, a YAML profile or a file of delays", tunable=True)
     direction: Direction = parameter("up", "Which half of the profile applies", tunable=True)
     delay_ms: float = _override("delay_ms")
@@ -99,19 +100,25 @@ class Emulator(Node[EmulatorParameters]):
         given = self.parameters
         packet = _packet_class(given.message_bytes)
         depth = min(given.depth, max(2, _MOST_PORT_BYTES // given.message_bytes))
-        foreign = not given.ros_type.startswith("dhve_msgs/")
         stage = self.stage()
+
+        def lane(suffix: str, ros_type: str) -> Lane:
+            foreign = not ros_type.startswith("dhve_msgs/")
+            arriving = stage.subscribe(f"in{suffix}", packet, depth, ros_type)
+            leaving = stage.publish(f"out{suffix}", packet, depth, ros_type, reliable=foreign)
+            return Lane(arriving=_by_address(arriving), leaving=_by_address(leaving))
+
+        lanes = [lane("", given.ros_type)]
+        if given.second_ros_type:
+            lanes.append(lane("2", given.second_ros_type))
         self.state = Link(
-            arriving=_by_address(stage.subscribe("in", packet, depth, given.ros_type)),
-            leaving=_by_address(
-                stage.publish("out", packet, depth, given.ros_type, reliable=foreign)
-            ),
+            lanes=Table.of(Lane, lanes),
             flight=new_flight(max(round(given.buffer_mb * 2**20), depth * given.message_bytes)),
             delays=DelayHistory(chance=self.generator("delay")),
             loss_chance=self.generator("loss"),
             damage_chance=self.generator("damage"),
         )
-        self._taken = stage.inputs[0].counts
+        self._taken = [port.counts for port in stage.inputs]
         self._laws = LawMaker()
         self.tune()
         stage.run(carry_packets, self.state)
@@ -127,7 +134,7 @@ class Emulator(Node[EmulatorParameters]):
         """Return what became of the packets, and the delays of those that were delivered."""
         counts = self.state.counts
         return {name: getattr(counts, name) for name in _COUNTED} | {
-            "too_large": self._taken.wrong_size,
+            "too_large": sum(taken.wrong_size for taken in self._taken),
             "in_flight": len(self.state.flight.heap),
             "delay_mean_ms": 1e3 * counts.delay_mean,
             "delay_sd_ms": 1e3 * math.sqrt(max(counts.delay_squares, 0) / max(counts.delivered, 1)),
@@ -145,11 +152,11 @@ class Emulator(Node[EmulatorParameters]):
     def warnings(self) -> list[str]:
         """Say where the emulator's own limits, and not the conditions, shape the traffic."""
         given, counts, found = self.parameters, self.state.counts, []
-        if self._taken.wrong_size:
+        if any(taken.wrong_size for taken in self._taken):
             found.append(f"dropped messages over {given.message_bytes} bytes; raise message_bytes")
         if counts.overflowed:
             found.append(f"more than {given.buffer_mb:g} MiB was in flight; raise buffer_mb")
-        if self._taken.messages - counts.sent > given.depth:
+        if sum(taken.messages for taken in self._taken) - counts.sent > given.depth:
             found.append(f"more than {given.depth} messages came in one tick; raise depth")
         if self._negative_share > _WORTH_A_WARNING:
             found.append(

@@ -14,6 +14,7 @@ class Parcel(Record):
     serial: int
     sent_at: float
     size: int
+    lane: int
     block: int
 
 

@@ -67,9 +67,15 @@ class LinkCounts(Record):
     delay_max: float
 
 
-class Link(Record):
+class Lane(Record):
+    """One of the topics that share a link."""
+
     arriving: PacketPort
     leaving: PacketPort
+
+
+class Link(Record):
+    lanes: Table[Lane]
     path: Path
     flight: Flight
     delays: DelayHistory
@@ -97,10 +103,11 @@ def _is_out(path: Path, time: float) -> bool:
 
 
 @jit
-def _launch(link: Link, path: Path, data: Table[UInt8], time: float, due: float) -> None:
+def _launch(link: Link, path: Path, lane: int, data: Table[UInt8], time: float, due: float) -> None:
     parcel = local(Parcel)
     parcel.due = max(due, link.last_due) if path.fifo else due
     parcel.serial, parcel.sent_at, parcel.size = link.counts.sent, time, len(data)
+    parcel.lane = lane
     if put(link.flight, parcel, items_address(data)):
         link.last_due = max(link.last_due, parcel.due)
     else:
@@ -108,7 +115,7 @@ def _launch(link: Link, path: Path, data: Table[UInt8], time: float, due: float)
 
 
 @jit
-def _admit(link: Link, path: Path, data: Table[UInt8], time: float) -> None:
+def _admit(link: Link, path: Path, lane: int, data: Table[UInt8], time: float) -> None:
     counts = link.counts
     counts.sent += 1
     counts.sent_bytes += len(data)
@@ -138,10 +145,10 @@ def _admit(link: Link, path: Path, data: Table[UInt8], time: float) -> None:
         bit = int(uniform(link.damage_chance) * bits)
         data[_ENCAPSULATION_BYTES + bit // 8] ^= 1 << bit % 8
         counts.corrupted += 1
-    _launch(link, path, data, time, through + delay)
+    _launch(link, path, lane, data, time, through + delay)
     if path.duplication and uniform(link.damage_chance) < path.duplication:
         counts.duplicated += 1
-        _launch(link, path, data, time, through + delay)
+        _launch(link, path, lane, data, time, through + delay)
 
 
 @jit
@@ -162,11 +169,15 @@ def _deliver(link: Link, data: Table[UInt8], time: float) -> None:
 @jit
 def carry_packets(link: Link, tick: Tick) -> None:
     path = link.path
-    for index in range(record_at(_Extent, link.arriving.table).length):
-        _admit(link, path, _bytes_of(link.arriving, index), tick.time)
-    outbox, heap = record_at(_Extent, link.leaving.table), link.flight.heap
+    for number, lane in enumerate(link.lanes):
+        for index in range(record_at(_Extent, lane.arriving.table).length):
+            _admit(link, path, number, _bytes_of(lane.arriving, index), tick.time)
     # The nearest tick, not the next one, or every delay would be half a tick too long.
-    horizon = tick.time + tick.dt / 2
-    while len(heap) and heap[0].due <= horizon and outbox.length < outbox.capacity:
-        _deliver(link, _bytes_of(link.leaving, outbox.length), tick.time)
+    heap, horizon = link.flight.heap, tick.time + tick.dt / 2
+    while len(heap) and heap[0].due <= horizon:
+        leaving = link.lanes[heap[0].lane].leaving
+        outbox = record_at(_Extent, leaving.table)
+        if outbox.length == outbox.capacity:
+            return
+        _deliver(link, _bytes_of(leaving, outbox.length), tick.time)
         outbox.length += 1

@@ -5,14 +5,11 @@ from dhve_core.messages.world import NO_BODY
 from dhve_core.records import Record
 from dhve_core.rotations import ORIGIN, Pose, compose, inverse, to_local, turn_between
 from dhve_core.tick import Tick
-from dhve_core.vectors import norm
 from dhve_physics.holding import grip_in_world, lever_of
 from dhve_physics.world import velocity_at
 from dhve_render._site import Site
 
 _BUTTON = 1
-# A body that is this much farther from the device than a tick ago was put there, as by a reset.
-_SNATCHED_M = 0.05
 
 
 class Grab(Record):
@@ -20,32 +17,28 @@ class Grab(Record):
     grip: Pose = ORIGIN
     """In the body's frame."""
     stiffness: float
-    stretch: float
+    broken: bool
+    """By a jump of the world, until the button is let go."""
 
 
 @jit
 def render_grab(grab: Grab, site: Site, tick: Tick) -> bool:
     """The spring keeps the stretch that it had on touching, so grabbing makes no jolt."""
     report, last, bodies = site.report, site.last_report, site.world.bodies
-    if site.resumed or not report.buttons & _BUTTON:
+    grab.broken = (grab.broken or site.jumped) and (report.buttons & _BUTTON) != 0
+    if site.resumed or grab.broken or not report.buttons & _BUTTON:
         grab.body = NO_BODY
         return False
     if grab.body == NO_BODY:
         if last.touched_body == NO_BODY or not bodies[last.touched_body].movable:
             return False
         grab.body, grab.stiffness = last.touched_body, last.stiffness
-        pose, grab.stretch = (
-            bodies[grab.body].pose,
-            norm(last.proxy.position - last.device.position),
-        )
+        pose = bodies[grab.body].pose
         facing = compose(inverse(pose.orientation), last.proxy.orientation)
         grab.grip = Pose(to_local(pose, last.proxy.position), facing)
     held, device = grip_in_world(bodies[grab.body].pose, grab.grip), report.device
     stretch = held.position - device.position
-    if norm(stretch) > grab.stretch + _SNATCHED_M:
-        grab.body = NO_BODY
-        return False
-    grab.stretch, k = norm(stretch), min(grab.stiffness, site.most_stiffness)
+    k = min(grab.stiffness, site.most_stiffness)
     lever = lever_of(site.world, grab.body, grab.grip.position)
     # The freshest state answers the last tick's device, and that tick would be felt as drag.
     report.force = k * (stretch + tick.dt * velocity_at(bodies[grab.body], held.position))

@@ -8,11 +8,8 @@ from dhve_core.jit import jit
 from dhve_core.records import Record, Table
 from dhve_core.rotations import ORIGIN, Pose, turn_between, turned
 from dhve_core.tick import Tick
-from dhve_core.vectors import ZERO, Vec3, norm
+from dhve_core.vectors import ZERO, Vec3
 from dhve_render._site import Site
-
-# A body that is this far from where it was expected was put there, as by a reset.
-_JUMP_M = 0.05
 
 
 class Ramp(Record):
@@ -69,7 +66,7 @@ def glide_bodies(glides: Glides, site: Site, tick: Tick) -> bool:
             position = pose.position + tick.dt * glide.velocity
             glide.carried = Pose(position, turned(pose.orientation, tick.dt * glide.spin))
         if site.fresh[index]:
-            if current and norm(body.pose.position - glide.carried.position) < _JUMP_M:
+            if current and not site.jumped:
                 absorb(glide.ramp, glide.carried, body.pose, period)
             else:
                 glide.ramp.shift = glide.ramp.turn = ZERO

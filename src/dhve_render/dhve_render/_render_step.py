@@ -1,6 +1,7 @@
 """The renderer's tick: read the device and the shown bodies, and command a force."""
 
 from dhve_core.jit import jit
+from dhve_core.messages.jumps import has_jumped
 from dhve_core.messages.standard import (
     Joy,
     PoseStamped,
@@ -19,6 +20,7 @@ from dhve_interp.compensation import Compensation, note_round_trip
 from dhve_physics.proxy.motion import Proxy, move_proxy
 from dhve_physics.world import velocity_at
 from dhve_render._delay import compensate_delay
+from dhve_render._jumps import Jumps, soften_jump, watch_grab
 from dhve_render._site import Mode, Site
 
 # A pose older than this is no ground for a force.
@@ -41,6 +43,7 @@ class Session(Record):
     awaited: Table[bool]
     missing: int
     """How many movable bodies have not been shown yet."""
+    begun: bool
 
 
 class RendererState(Record):
@@ -60,6 +63,7 @@ class RendererState(Record):
     most_stiffness: float
     most_damping: float
     compensation: Compensation
+    jumps: Jumps
     ramp: bool
     stepped_physics: bool
     shown_at: float = -1e9
@@ -106,6 +110,8 @@ def _show(session: Session, shown: BodyState) -> None:
 def _read_bodies(state: RendererState, session: Session) -> None:
     for batch in state.shown:
         note_round_trip(state.compensation, batch)
+        state.jumps.unanswered_s = batch.echo_held_ns * 1e-9
+        state.jumps.pending |= has_jumped(state.jumps.watch, batch.header)
         for shown in batch.bodies:
             size = norm(shown.position) + norm(shown.linear_velocity) + norm(shown.angular_velocity)
             if shown.body >= len(state.latest) or not size < _LARGEST:
@@ -141,9 +147,13 @@ def _render(state: RendererState, session: Session, tick: Tick) -> None:
     site = session.site
     site.last_report, site.ramp = site.report, state.ramp
     site.physics_period = state.shown_period if state.stepped_physics else 0.0
-    site.report, site.resumed = state.device, not state.rendering
+    # A session that has rendered nothing yet is a new scene, unless it is the first.
+    state.jumps.pending |= state.ticks > 0 and not session.begun
+    watch_grab(state.jumps, site.last_report, state.compensation.round_trip, tick)
+    site.report, site.resumed = state.device, not state.rendering or state.jumps.pending
+    site.jumped, session.begun = state.jumps.pending, True
     site.most_stiffness, site.most_damping = state.most_stiffness, state.most_damping
-    session.proxy.placed &= state.rendering
+    session.proxy.placed &= not site.resumed
     if is_set(session.glide):
         session.glide(site, tick)
     if is_set(session.tool) and session.tool(site, tick):
@@ -170,10 +180,13 @@ def render_step(state: RendererState, tick: Tick) -> None:
         _render(state, session, tick)
         compensate_delay(state.compensation, session.site, session.proxy, tick.dt)
         report, wrench = session.site.report, state.commands[0].wrench
+        soften_jump(state.jumps, report, tick)
         wrench.force, wrench.torque = report.force, report.torque
         write_header(state.writer, report.header, tick)
         state.reports.append(report)
         state.ticks += 1
         state.contact_ticks += report.touched_body != NO_BODY
         state.penetration_max = max(state.penetration_max, session.site.penetration)
+    else:
+        state.jumps.force = state.jumps.torque = ZERO
     state.rendering = ready

@@ -26,7 +26,9 @@ class Site(Record):
     most_damping: float
     """What the device can display stably."""
     resumed: bool
-    """Whether this is the first tick, or the first after the device fell silent."""
+    """Whether this is the first tick, or the first after a silent device or a jump of the world."""
+    jumped: bool
+    """Whether it is the last of these."""
     penetration: float
     """For the mode to fill in: how deep its proxy or tool is in any surface."""
 

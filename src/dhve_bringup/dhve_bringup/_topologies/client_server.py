@@ -2,6 +2,7 @@
 
 from dhve_bringup._topologies import parts
 from dhve_bringup.arguments import (
+    AuthorityArgument,
     DeviceArguments,
     InterpolationArguments,
     NetworkArguments,
@@ -18,6 +19,7 @@ from dhve_runtime.graph import NodeSpec, ProcessSpec
 class _Arguments(
     InterpolationArguments,
     TrafficArguments,
+    AuthorityArgument,
     NetworkArguments,
     TraceArguments,
     DeviceArguments,
@@ -27,16 +29,18 @@ class _Arguments(
     pass
 
 
+def _is_up(topic: str) -> bool:
+    return topic.endswith(("/up", "/claims"))
+
+
 def _site(
     arguments: _Arguments, scene: Scene, user: int, users: int, links: dict[str, str]
 ) -> ProcessSpec:
     name = f"/user{user}"
-    interpolation = {"user": user, **arguments.given(InterpolationArguments)}
-    uplink = {topic: to for topic, to in links.items() if topic == f"{name}/link/up"}
+    uplinks = {t: links[t] for t in parts.link_topics(user) if t in links and _is_up(t)}
     nodes = [
         parts.driver_node(arguments, scene, user, users),
-        NodeSpec("interpolator", "interpolator", name, interpolation, uplink),
-        NodeSpec("renderer", "renderer", name, {"user": user}),
+        *parts.site_nodes(arguments, user, arguments.authority, uplinks),
     ]
     if users > 1:
         nodes.append(NodeSpec("partners", "partners", name, {"user": user}))
@@ -48,12 +52,10 @@ def _site(
 
 
 def _server(arguments: _Arguments, scene: Scene, users: int, links: dict[str, str]) -> ProcessSpec:
-    downlinks = {topic: to for topic, to in links.items() if not topic.endswith("/up")}
+    downlinks = {topic: to for topic, to in links.items() if not _is_up(topic)}
     traffic = {"users": users, **arguments.given(TrafficArguments)}
     nodes = [
-        NodeSpec(
-            "physics", "physics", "/dhve", {**parts.scene_parameters(arguments), "users": users}
-        ),
+        parts.physics_node(arguments, users, arguments.authority, downlinks),
         NodeSpec("filter", "filter", "/dhve", traffic, downlinks),
         parts.monitor_node(scene, users),
     ]
@@ -67,9 +69,13 @@ def _processes(arguments: _Arguments) -> list[ProcessSpec]:
     users = parts.count_users(arguments.users, arguments, scene)
     numbers = range(1, users + 1)
     # Present even with no delay, so that one can be added while running.
-    emulators = [node for user in numbers for node in parts.link_emulators(arguments, user)]
+    emulators = [
+        node
+        for user in numbers
+        for node in parts.link_emulators(arguments, user, arguments.authority)
+    ]
     emulators += [parts.presence_emulator(arguments, user) for user in numbers if users > 1]
-    links = {node.remappings["out"]: node.remappings["in"] for node in emulators}
+    links = {t: parts.sent(t) for node in emulators for t in parts.carried_by(node).values()}
     return [
         *(_site(arguments, scene, user, users, links) for user in numbers),
         ProcessSpec("network", emulators, arguments.rate_hz, executor={"phase": 0.5}),

@@ -2,23 +2,27 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from dhve_bringup.arguments import (
     DeviceArguments,
+    InterpolationArguments,
     NetworkArguments,
     SceneArguments,
     TraceArguments,
 )
 from dhve_core.errors import InputError
+from dhve_core.messages.claims import Claim, Ruling
 from dhve_core.messages.presence import Cursors
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_physics.scene import Scene, choose_scene
+from dhve_physics.server.settings import SETTINGS_TOPIC
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 
 DEFAULT_SCENE = "shared_cube"
-SCENE_TOPIC = "/dhve/scene"
+SERVER_DOCUMENTS = ("/dhve/scene", SETTINGS_TOPIC)
 
 
 def scene_parameters(arguments: SceneArguments, default: str = DEFAULT_SCENE) -> dict[str, Any]:
@@ -105,13 +109,52 @@ def sent(topic: str) -> str:
     return f"{topic}_sent"
 
 
-def link_emulators(arguments: NetworkArguments, user: int) -> list[NodeSpec]:
+def link_emulators(arguments: NetworkArguments, user: int, authority: str) -> list[NodeSpec]:
     """Return the emulators of both directions between a site and its server."""
     link = f"/user{user}/link"
+    up = emulator_node(arguments, "uplink", f"{link}/up", UserReport.ROS_TYPE, "up")
+    down = emulator_node(arguments, "downlink", f"{link}/down", BodyStates.ROS_TYPE, "down")
+    if authority == "server":
+        return [up, down]
     return [
-        emulator_node(arguments, "uplink", f"{link}/up", UserReport.ROS_TYPE, "up"),
-        emulator_node(arguments, "downlink", f"{link}/down", BodyStates.ROS_TYPE, "down"),
+        _also_carrying(up, f"{link}/claims", Claim.ROS_TYPE),
+        _also_carrying(down, f"{link}/rulings", Ruling.ROS_TYPE),
     ]
+
+
+def _also_carrying(emulator: NodeSpec, topic: str, ros_type: str) -> NodeSpec:
+    return replace(
+        emulator,
+        parameters={**emulator.parameters, "second_ros_type": ros_type},
+        remappings={**emulator.remappings, "in2": sent(topic), "out2": topic},
+    )
+
+
+def carried_by(emulator: NodeSpec) -> dict[str, str]:
+    """Return the topics that an emulator delivers on, by the suffix of their `in` and `out`."""
+    outs = emulator.remappings.items()
+    return {end.removeprefix("out"): topic for end, topic in outs if end.startswith("out")}
+
+
+def site_nodes(
+    arguments: InterpolationArguments, user: int, authority: str, links: Mapping[str, str]
+) -> list[NodeSpec]:
+    """Return what lies between a site's link and its driver. `links` remaps the link's topics."""
+    name = f"/user{user}"
+    interpolation = {"user": user, **arguments.given(InterpolationArguments)}
+    shown = {"shown": "remote"} if authority == "local" else {}
+    nodes = [NodeSpec("interpolator", "interpolator", name, interpolation, {**links, **shown})]
+    if authority == "local":
+        nodes.append(NodeSpec("replica", "replica", name, {"user": user}, links))
+    return [*nodes, NodeSpec("renderer", "renderer", name, {"user": user})]
+
+
+def physics_node(
+    arguments: SceneArguments, users: int, authority: str, links: Mapping[str, str]
+) -> NodeSpec:
+    """Return a server's physics. `links` remaps the topics that it sends to the sites."""
+    parameters = {**scene_parameters(arguments), "users": users, "authority": authority}
+    return NodeSpec("physics", "physics", "/dhve", parameters, links)
 
 
 def presence_emulator(arguments: NetworkArguments, user: int) -> NodeSpec:
@@ -122,7 +165,7 @@ def presence_emulator(arguments: NetworkArguments, user: int) -> NodeSpec:
 
 def link_topics(user: int) -> list[str]:
     """Return the streams between a site and its server."""
-    return [f"/user{user}/link/{name}" for name in ("up", "down", "presence")]
+    return [f"/user{user}/link/{name}" for name in ("up", "down", "presence", "claims", "rulings")]
 
 
 def monitor_node(scene: Scene, users: int) -> NodeSpec:

@@ -134,5 +134,5 @@ COUPLING = Topology(
 PEER_TO_PEER = Topology(
     "Peers that each run all the physics and exchange device states",
     PeerArguments,
-    lambda arguments: _processes(arguments, parts.DEFAULT_SCENE, "distributed"),
+    lambda arguments: _processes(arguments, parts.DEFAULT_SCENE, "best"),
 )

@@ -2,7 +2,12 @@
 
 from dhve_bringup._topologies import parts
 from dhve_bringup._topologies.hosts import LinkArguments, host_list
-from dhve_bringup.arguments import SceneArguments, TrafficArguments, UsersArgument
+from dhve_bringup.arguments import (
+    AuthorityArgument,
+    SceneArguments,
+    TrafficArguments,
+    UsersArgument,
+)
 from dhve_bringup.plans import Topology
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.hosts import Link
@@ -11,7 +16,7 @@ from dhve_runtime.parameters import parameter
 _FEWEST_SLOTS = 2
 
 
-class _Arguments(LinkArguments, TrafficArguments, UsersArgument, SceneArguments):
+class _Arguments(LinkArguments, TrafficArguments, AuthorityArgument, UsersArgument, SceneArguments):
     peers: str = parameter("", "The sites' hosts, with commas: only they are heard")
 
 
@@ -21,15 +26,13 @@ def _processes(arguments: _Arguments) -> list[ProcessSpec]:
     users = arguments.users or max(len(scene.users), len(sites), _FEWEST_SLOTS)
     traffic = {"users": users, "link_summary": True, **arguments.given(TrafficArguments)}
     nodes = [
-        NodeSpec(
-            "physics", "physics", "/dhve", {**parts.scene_parameters(arguments), "users": users}
-        ),
+        parts.physics_node(arguments, users, arguments.authority, {}),
         NodeSpec("filter", "filter", "/dhve", traffic),
         NodeSpec("presence", "presence", "/dhve", {"users": users}),
         parts.monitor_node(scene, 0),
     ]
     topics = [topic for user in range(1, users + 1) for topic in parts.link_topics(user)]
-    link = Link([parts.SCENE_TOPIC, *topics], arguments.port, callers=sites, listen=listen)
+    link = Link([*parts.SERVER_DOCUMENTS, *topics], arguments.port, callers=sites, listen=listen)
     return [ProcessSpec("server", nodes, arguments.rate_hz, host="server", link=link)]
 
 

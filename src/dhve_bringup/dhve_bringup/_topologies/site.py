@@ -5,6 +5,7 @@ import dataclasses
 from dhve_bringup._topologies import parts
 from dhve_bringup._topologies.hosts import LinkArguments, host_list
 from dhve_bringup.arguments import (
+    AuthorityArgument,
     DeviceArguments,
     InterpolationArguments,
     NetworkArguments,
@@ -21,6 +22,7 @@ from dhve_runtime.parameters import parameter
 
 class _Arguments(
     InterpolationArguments,
+    AuthorityArgument,
     NetworkArguments,
     TraceArguments,
     DeviceArguments,
@@ -47,28 +49,25 @@ def _processes(arguments: _Arguments) -> list[ProcessSpec]:
     emulators, inside = [], {}
     if arguments.given(NetworkArguments):
         for node in [
-            *parts.link_emulators(arguments, user),
+            *parts.link_emulators(arguments, user, arguments.authority),
             parts.presence_emulator(arguments, user),
         ]:
-            topic, end = (
-                node.remappings["out"],
-                "in" if node.parameters["direction"] == "up" else "out",
-            )
-            inside[topic] = f"{topic}_emulated"
-            ends = {"in": topic, "out": topic, end: inside[topic]}
+            inner = "in" if node.parameters["direction"] == "up" else "out"
+            ends: dict[str, str] = {}
+            for lane, topic in parts.carried_by(node).items():
+                inside[topic] = f"{topic}_emulated"
+                ends |= {f"in{lane}": topic, f"out{lane}": topic, inner + lane: inside[topic]}
             emulators.append(dataclasses.replace(node, remappings=ends))
 
-    interpolation = {"user": user, **arguments.given(InterpolationArguments)}
     nodes = [
         driver,
         *emulators,
-        NodeSpec("interpolator", "interpolator", name, interpolation, inside),
-        NodeSpec("renderer", "renderer", name, {"user": user}),
+        *parts.site_nodes(arguments, user, arguments.authority, inside),
         NodeSpec("partners", "partners", name, {"user": user, "announce": True}, inside),
         NodeSpec("seat", "seat", name, seat),
     ]
     link = Link(
-        [parts.SCENE_TOPIC, *parts.link_topics(user)],
+        [*parts.SERVER_DOCUMENTS, *parts.link_topics(user)],
         arguments.port + user,
         peers=[f"{servers[0]}:{arguments.port}"],
         listen=host_list("listen", arguments.listen),

@@ -1,20 +1,24 @@
 """The server's copy of a user's sphere proxy: its push on the true bodies, and its events."""
 
+import math
 from typing import Annotated
 
 from dhve_core.jit import jit
 from dhve_core.messages.world import NO_BODY
 from dhve_core.records import Capacity, Record, Table, local
 from dhve_core.tick import Tick
-from dhve_core.vectors import ZERO, Vec3, dot, norm
+from dhve_core.vectors import ZERO, Vec3, clamp, cross, dot, limit_norm, norm
 from dhve_physics.constraints import tangential
 from dhve_physics.dynamics._touches import name_parties
-from dhve_physics.dynamics.state import Dynamics, add_spring
+from dhve_physics.dynamics.state import Dynamics, add_spring, add_wrench
 from dhve_physics.events import ContactEvent, Touch, end_touch, follow_touch
 from dhve_physics.proxy.motion import Proxy, follow_report
 from dhve_physics.proxy.nearby import MOST_CONTACTS
-from dhve_physics.server._users import User
+from dhve_physics.server._users import HandWrench, User
 from dhve_physics.world import World, velocity_at
+
+_PAD = 2 / 3  # a disc of the proxy's radius rubs at this mean distance from its centre
+_SLIP_ANGLE = 0.05
 
 
 class Fingertip(Record):
@@ -24,6 +28,9 @@ class Fingertip(Record):
     """On the hand, within the user's limit."""
     touches: Annotated[Table[Touch], Capacity(MOST_CONTACTS)]
     """One for each touched body."""
+    twisted_body: int = NO_BODY
+    twist: float
+    """The torsion spring's torque."""
 
 
 @jit
@@ -88,6 +95,40 @@ def withdraw(tip: Fingertip, events: Table[ContactEvent]) -> None:
 
 
 @jit
+def _note_wrench(proxy: Proxy, world: World, wrench: HandWrench) -> None:
+    deepest = 0.0
+    for contact in proxy.nearby.contacts:
+        if world.bodies[contact.body].movable and contact.depth > deepest:
+            wrench.body, wrench.point, wrench.normal = contact.body, contact.point, -contact.normal
+            wrench.slipping, deepest = proxy.slipping, contact.depth
+    for contact in proxy.nearby.contacts:
+        if contact.body == wrench.body:
+            wrench.force += contact.force
+            wrench.couple += cross(contact.point - wrench.point, contact.force)
+
+
+@jit
+def _resist_twist(tip: Fingertip, dynamics: Dynamics, user: User, dt: float) -> None:
+    """A soft finger: a torsion spring about the normal, which slips at μ·N·(the pad's radius)."""
+    wrench = user.wrench
+    if wrench.body != tip.twisted_body:
+        tip.twisted_body, tip.twist = wrench.body, 0.0
+    if wrench.body in (NO_BODY, user.spared_body):
+        return
+    body = dynamics.world.bodies[wrench.body]
+    friction = dynamics.world.materials[body.material].static_friction
+    limit = friction * max(dot(wrench.force, wrench.normal), 0.0) * _PAD * tip.proxy.radius
+    # Explicit, so no stiffer than the body's least inertia can take from several fingers.
+    inertia = min(body.inertia.x.x, body.inertia.y.y, body.inertia.z.z)
+    stiffness = min(limit / _SLIP_ANGLE, 0.02 * inertia / dt**2)
+    spin = dot(user.report.angular_velocity - body.angular_velocity, wrench.normal)
+    tip.twist = clamp(tip.twist + stiffness * spin * dt, -limit, limit)
+    torque = clamp(tip.twist + math.sqrt(stiffness * inertia) * spin, -limit, limit)
+    wrench.couple += wrench.normal * torque
+    add_wrench(dynamics, wrench.body, ZERO, wrench.normal * torque)
+
+
+@jit
 def push(
     tip: Fingertip, dynamics: Dynamics, user: User, events: Table[ContactEvent], tick: Tick
 ) -> None:
@@ -109,6 +150,11 @@ def push(
     tip.force, stiffness = proxy.force * allowed, proxy.stiffness * allowed
     for contact in proxy.nearby.contacts:
         contact.force *= allowed
-        add_spring(dynamics, contact.body, contact.point, contact.force, stiffness, velocity)
+        if contact.body == user.spared_body:
+            contact.force = limit_norm(contact.force, norm(user.report.force))
+        else:
+            add_spring(dynamics, contact.body, contact.point, contact.force, stiffness, velocity)
+    _note_wrench(proxy, world, user.wrench)
+    _resist_twist(tip, dynamics, user, tick.dt)
     _end_touches(tip, events)
     _follow_touches(tip, world, user, events, tick.time)

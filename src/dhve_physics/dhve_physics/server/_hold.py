@@ -12,7 +12,7 @@ from dhve_physics.dynamics.state import IGNORED, SIMULATED, Dynamics, add_wrench
 from dhve_physics.events import ContactEvent
 from dhve_physics.holding import grip_in_world, lever_of
 from dhve_physics.server._users import ToolMode, User
-from dhve_physics.world import Body, World
+from dhve_physics.world import Body, World, velocity_at
 
 # Less lets the body overshoot a shaking device, and two users excite each other across a delay.
 _DAMPING_RATIO = 2.0
@@ -51,6 +51,8 @@ def _pull(dynamics: Dynamics, index: int, grip: Pose, user: User, dt: float) -> 
 
     So it is stable at any rate, and a body that keeps up with the device feels no drag.
     """
+    if index == user.spared_body:
+        return
     body, report = dynamics.world.bodies[index], user.report
     held, lever = grip_in_world(body.pose, grip), lever_of(dynamics.world, index, grip.position)
     arm, stretch = held.position - body.pose.position, report.device.position - held.position
@@ -76,6 +78,10 @@ def _pull(dynamics: Dynamics, index: int, grip: Pose, user: User, dt: float) -> 
     swing = cross(arm, k * (stretch - dt * report.linear_velocity))
     torque = turn_k * twist + (turn_b + swing_b) * spin + swing
     add_wrench(dynamics, index, k * (stretch - carried) + b * velocity, torque)
+    wrench = user.wrench
+    wrench.body, wrench.held, wrench.point = index, True, held.position
+    wrench.force = k * (stretch - dt * velocity_at(body, held.position))
+    wrench.couple = turn_k * (twist - dt * body.angular_velocity)
 
 
 @jit
@@ -109,5 +115,8 @@ def _act(
         hold.astray_s, dynamics.disturbed = 0.0, True
     _pull(dynamics, body, hold.tool_grip, user, tick.dt)
     # The site's tool has no weight, so this one must have none.
-    add_wrench(dynamics, body, dynamics.world.gravity * (-tool.mass * user.strength), ZERO)
+    lift = dynamics.world.gravity * (-tool.mass * user.strength)
+    add_wrench(dynamics, body, lift, ZERO)
+    user.wrench.force += lift
+    user.wrench.couple += cross(tool.pose.position - user.wrench.point, lift)
     return True

@@ -1,30 +1,32 @@
 """The `physics` node."""
 
 import dataclasses
-from typing import Any
+from typing import Any, Literal
 
+from dhve_core.errors import InputError
 from dhve_core.limits import MOST_USERS
+from dhve_core.messages.claims import GRIPS_PER_RULING, MAX_GRIPS, Claim, Ruling
 from dhve_core.messages.world import BODIES_PER_BATCH, BodyStates, UserReport
 from dhve_core.records import Table
 from dhve_physics.building import build_world
 from dhve_physics.dynamics.build import DynamicsOptions, build_dynamics, configure
 from dhve_physics.dynamics.state import Dynamics
 from dhve_physics.events import EVENTS_PER_BATCH, ContactEvent, ContactEvents
-from dhve_physics.proxy.motion import new_proxy
 from dhve_physics.proxy.nearby import MOST_CONTACTS
 from dhve_physics.scene import choose_scene
 from dhve_physics.scene_document import SceneDocument
-from dhve_physics.server._fingertip import Fingertip
 from dhve_physics.server._handling import Handlers
-from dhve_physics.server._hold import hold_mode
-from dhve_physics.server._step import ServerState, Slot, serve_step
-from dhve_physics.server._users import Limits, User
+from dhve_physics.server._referee import Claimant, Referee, Title
+from dhve_physics.server._rulings import referee_step
+from dhve_physics.server._step import Refereeing, ServerState, serve_step
+from dhve_physics.server.hands import MAX_FORCE_N, MAX_STIFFNESS, Hand, new_hand
+from dhve_physics.server.settings import SETTINGS_TOPIC, Settings
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Stage
 
 _DEFAULTS = DynamicsOptions()
-_REPORT_DEPTH = 8
+_REPORT_DEPTH, _CLAIM_DEPTH = 8, 16
 _SPRINGS_PER_USER = 32
 _WARNING_WINDOW_S = 1.0
 # An impact in a pile can take a step or two to settle; only more than this share is worth a word.
@@ -57,10 +59,17 @@ class PhysicsParameters(Parameters):
     )
     sleep: bool = parameter(_DEFAULTS.sleep, "Whether bodies at rest sleep", tunable=True)
     max_force: float = parameter(
-        40.0, "The most that one user can push, N", gt=0.0, le=1e6, tunable=True
+        MAX_FORCE_N, "The most that one user can push, N", gt=0.0, le=1e6, tunable=True
     )
     max_stiffness: float = parameter(
-        20_000.0, "The stiffest spring that a user may report, N/m", gt=0.0, le=1e9, tunable=True
+        MAX_STIFFNESS,
+        "The stiffest spring that a user may report, N/m",
+        gt=0.0,
+        le=1e9,
+        tunable=True,
+    )
+    authority: Literal["local", "server"] = parameter(
+        "server", "Who moves a touched body; with local, the sites' replicas claim it", tunable=True
     )
     contact_handlers: list[str] = parameter([], "Plug-ins to run besides the scene's own")
 
@@ -82,13 +91,16 @@ class Physics(Node[PhysicsParameters]):
         event_batches = 1 + (4 * movable + MOST_CONTACTS * given.users) // EVENTS_PER_BATCH
         self.state = ServerState(
             dynamics=dynamics,
-            slots=Table.of(Slot, (self._slot(stage, dynamics, n + 1) for n in range(given.users))),
+            hands=Table.of(Hand, (self._hand(stage, dynamics, n + 1) for n in range(given.users))),
             world_batches=stage.publish("/dhve/world", BodyStates, 1 + movable // BODIES_PER_BATCH),
             world_writer=self.stream_writer(0),
             events=Table(ContactEvent, event_batches * EVENTS_PER_BATCH),
             event_batches=stage.publish("/dhve/contacts", ContactEvents, event_batches),
             event_writer=self.stream_writer(0),
         )
+        self._referees = given.authority == "local"
+        if self._referees:
+            self.state.refereeing = Refereeing(referee_step, self._referee(stage))
         self.tune()
         stage.run(serve_step, self.state)
 
@@ -101,16 +113,22 @@ class Physics(Node[PhysicsParameters]):
         self.offer("/dhve/scene", document.to_bytes())
         self.serve("/dhve/reset", "std_srvs/srv/Trigger", self._reset)
 
-    def _slot(self, stage: Stage, dynamics: Dynamics, number: int) -> Slot:
-        radius = self.scene.user(number).proxy_radius
-        slot = Slot(
-            reports=stage.subscribe(f"/user{number}/link/up", UserReport, _REPORT_DEPTH),
-            user=User(number=number),
-            fingertip=Fingertip(proxy=new_proxy(dynamics.world, radius)),
-        )
-        if any(body.movable for body in self.scene.bodies):
-            slot.tool = hold_mode(dynamics.world, number)
-        return slot
+    def _hand(self, stage: Stage, dynamics: Dynamics, number: int) -> Hand:
+        reports = stage.subscribe(f"/user{number}/link/up", UserReport, _REPORT_DEPTH)
+        return new_hand(dynamics.world, number, self.scene.user(number).proxy_radius, reports)
+
+    def _referee(self, stage: Stage) -> Referee:
+        rulings = -(-MAX_GRIPS // GRIPS_PER_RULING)
+        claimants = [
+            Claimant(
+                claims=stage.subscribe(f"/user{number}/link/claims", Claim, _CLAIM_DEPTH),
+                rulings=stage.publish(f"/user{number}/link/rulings", Ruling, rulings),
+                writer=self.stream_writer(0),
+            )
+            for number in range(1, self.parameters.users + 1)
+        ]
+        titles = Table.filled(Title, len(self.scene.bodies))
+        return Referee(titles=titles, claimants=Table.of(Claimant, claimants))
 
     def _wanted_options(self) -> DynamicsOptions:
         names = [field.name for field in dataclasses.fields(DynamicsOptions)]
@@ -119,11 +137,20 @@ class Physics(Node[PhysicsParameters]):
     def tune(self) -> None:
         """Apply the tunable parameters."""
         given, options = self.parameters, self._wanted_options()
+        if given.authority == "local" and not self._referees:
+            raise InputError("authority can be local only in a run that began so; restart it")
         if options != self._options:
             configure(self.state.dynamics, options)
             self._options = options
-        for slot in self.state.slots:
-            slot.user.limits = Limits(force=given.max_force, stiffness=given.max_stiffness)
+        settings = Settings(
+            authority=given.authority,
+            options=options,
+            max_force=given.max_force,
+            max_stiffness=given.max_stiffness,
+        )
+        for hand in self.state.hands:
+            hand.user.limits = settings.limits
+        self.offer(SETTINGS_TOPIC, settings.to_bytes())
 
     def _reset(self, _request: Any) -> dict[str, Any]:
         self.state.resets_asked += 1
@@ -155,7 +182,7 @@ class Physics(Node[PhysicsParameters]):
 
     def diagnostics(self) -> dict[str, Any]:
         """Return the solver's load, and what was refused."""
-        dynamics, users = self.state.dynamics, [slot.user for slot in self.state.slots]
+        dynamics, users = self.state.dynamics, [hand.user for hand in self.state.hands]
         return {
             **self.summary()["physics"],
             "solver": self.parameters.solver,

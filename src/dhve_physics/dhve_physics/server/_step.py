@@ -1,29 +1,30 @@
 """The server's tick: let the users push, step the world, and say what happened."""
 
+from dhve_core.hooks import Hook
 from dhve_core.jit import jit
+from dhve_core.messages.jumps import mark_jump
 from dhve_core.messages.streams import StreamHeader, write_header
-from dhve_core.messages.world import BodyStates, UserReport
+from dhve_core.messages.world import BodyStates
 from dhve_core.records import Record, Table, is_set
 from dhve_core.tick import Tick
 from dhve_physics.dynamics._touches import report_contacts
 from dhve_physics.dynamics.state import Dynamics
 from dhve_physics.dynamics.step import reset_dynamics, step_dynamics
 from dhve_physics.events import ContactEvent, ContactEvents
-from dhve_physics.server._fingertip import Fingertip, push, withdraw
-from dhve_physics.server._users import ToolMode, User, follow_user
+from dhve_physics.server.hands import Hand, apply_hand, follow_hand
 
 
-class Slot(Record):
-    reports: Table[UserReport]
-    user: User
-    fingertip: Fingertip
-    tool: ToolMode
-    """Asked first, if set."""
+class Refereeing(Hook):
+    """Takes the sites' claims before the users push. A hook, so that it compiles only when used."""
+
+    def __call__(self, hands: Table[Hand], dynamics: Dynamics, was_reset: bool, tick: Tick) -> None:
+        self.call(hands, dynamics, was_reset, tick)
 
 
 class ServerState(Record):
     dynamics: Dynamics
-    slots: Table[Slot]
+    hands: Table[Hand]
+    refereeing: Refereeing
     world_batches: Table[BodyStates]
     world_writer: StreamHeader
     events: Table[ContactEvent]
@@ -33,18 +34,6 @@ class ServerState(Record):
     resets_asked: int
     """Written beside the tick."""
     resets_done: int
-
-
-@jit
-def _act_for(state: ServerState, slot: Slot, was_reset: bool, tick: Tick) -> None:
-    dynamics, user = state.dynamics, slot.user
-    follow_user(user, slot.reports, len(dynamics.world.bodies), tick)
-    user.afresh |= was_reset
-    holds_tool = is_set(slot.tool) and slot.tool(dynamics, user, state.events, tick)
-    if holds_tool or user.afresh or not user.present:
-        withdraw(slot.fingertip, state.events)
-    if user.present and not holds_tool:
-        push(slot.fingertip, dynamics, user, state.events, tick)
 
 
 @jit
@@ -81,9 +70,14 @@ def serve_step(state: ServerState, tick: Tick) -> None:
     was_reset = asked != state.resets_done
     if was_reset:
         reset_dynamics(state.dynamics)
+        mark_jump(state.world_writer)
         state.resets_done = asked
-    for slot in state.slots:
-        _act_for(state, slot, was_reset, tick)
+    for hand in state.hands:
+        follow_hand(hand, state.dynamics, was_reset, tick)
+    if is_set(state.refereeing):
+        state.refereeing(state.hands, state.dynamics, was_reset, tick)
+    for hand in state.hands:
+        apply_hand(hand, state.dynamics, state.events, tick)
     step_dynamics(state.dynamics, tick.dt)
     report_contacts(state.dynamics, state.events, tick.time)
     _publish_bodies(state, tick)

@@ -7,7 +7,7 @@ from dhve_core.messages.world import NO_BODY, UserReport
 from dhve_core.records import Record, Table
 from dhve_core.rotations import Pose, normalised, turned
 from dhve_core.tick import Tick
-from dhve_core.vectors import clamp, limit_norm, norm
+from dhve_core.vectors import Vec3, clamp, limit_norm, norm
 from dhve_physics.dynamics.state import Dynamics
 from dhve_physics.events import ContactEvent
 
@@ -28,6 +28,21 @@ class Limits(Record):
     stiffness: float
 
 
+class HandWrench(Record):
+    """What a hand does to the movable body that bears most of its force, in world axes."""
+
+    body: int = NO_BODY
+    held: bool
+    """By a grab or as a tool. Otherwise a proxy presses it."""
+    slipping: bool
+    point: Vec3
+    normal: Vec3
+    """Into the body, for a proxy."""
+    force: Vec3
+    """At the point."""
+    couple: Vec3
+
+
 class User(Record):
     """One user's slot."""
 
@@ -45,6 +60,12 @@ class User(Record):
     """For one step: the user has come or restarted, or the world was reset."""
     strength: float
     """1, falling to 0 while the user is silent and rising again afterwards."""
+    spared_body: int = NO_BODY
+    """A body that this user's push is kept from, because it reaches it in another way."""
+    lost_hold: bool
+    """The world has jumped, and the reports still tell of a grab from before that."""
+    wrench: HandWrench
+    """Of this step."""
     limits: Limits
     refused: int
 

@@ -1,0 +1,1 @@
+"""A local replica of the bodies in hand, and the law that joins it to partners."""

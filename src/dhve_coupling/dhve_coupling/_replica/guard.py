@@ -1,0 +1,87 @@
+"""A passivity observer for one ghost, and the caution that it calls for.
+
+A ghost should do no more work on this copy than the partner's hand did on its own. What it does
+beyond that, the link has made. One change of force F makes up to about F²/Z, with Z the hand's
+stiffness; only more than that raises the caution. It falls again only for work that the own hand
+does, which a limp or resting hand cannot: so an oscillation never frees itself.
+"""
+
+from dhve_core.jit import jit
+from dhve_core.records import Record
+from dhve_core.vectors import Vec3, dot, limit_norm, norm, unit
+from dhve_physics.server.hands import Hand
+
+_ALLOWANCE = 1.5
+_FULL_DELAY_S = 0.3  # about as long as a hand takes to change its force
+_WEAKEST_N, _STRONGEST_N = 0.1, 3.0  # what can be felt, and what a desktop device can give
+_RISE, _MAX_CAUTION = 4.0, 4.0
+# Faster than this a hand gives way by accident, and a partner does not share the motion.
+_STARTLE_M_PER_S2, _STARTLE_S = 2.5, 0.03
+_EFFORT_J, _J_PER_CAUTION = 0.003, 0.01
+_STANDING_S, _MEMORY_S = 1.0, 3.0
+BLEND_S = 0.02
+"""Every switch in the law takes about this long, so that none is a step in force."""
+
+
+class Guard(Record):
+    caution: float
+    """0 is transparent. From 1 on nothing is predicted, and the rest adds damping."""
+    wanted: float
+    made: float
+    """Energy that the link has made lately."""
+    effort: float
+    """Work that the own hand has done lately, apart from that of its standing force."""
+    peak: float
+    """Of the own hand's force, lately."""
+    started: bool
+    hand_velocity: Vec3
+    hand_force: Vec3
+    hand_couple: Vec3
+    ghost_force: Vec3
+    """These four are running means."""
+    has_balance: bool
+    balance: float
+    offset: Vec3
+
+
+@jit
+def watch_hand(guard: Guard, hand: Hand, ghost_force: Vec3, delay: float, dt: float) -> None:
+    """Call it every tick."""
+    report, wrench = hand.user.report, hand.user.wrench
+    force = limit_norm(wrench.force, _STRONGEST_N)
+    if not guard.started:
+        guard.hand_velocity, guard.hand_force = report.linear_velocity, force
+        guard.hand_couple, guard.started = wrench.couple, True
+    acceleration = (report.linear_velocity - guard.hand_velocity) / (_STARTLE_S + dt)
+    guard.hand_velocity += acceleration * dt
+    guard.hand_force += (force - guard.hand_force) * (dt / _STANDING_S)
+    guard.hand_couple += (wrench.couple - guard.hand_couple) * (dt / _STANDING_S)
+    settling = 4 * delay + _FULL_DELAY_S
+    guard.ghost_force += (ghost_force - guard.ghost_force) * (dt / settling)
+    guard.peak = max(guard.peak * (1 - dt / (2 * settling)), norm(force))
+    guard.made *= 1 - dt / (_MEMORY_S + 4 * delay)
+
+    power = dot(force - guard.hand_force, report.linear_velocity)
+    if wrench.held:
+        power += dot(wrench.couple - guard.hand_couple, report.angular_velocity)
+    guard.effort += (power - guard.effort / _MEMORY_S) * dt
+    if guard.effort > _EFFORT_J:
+        guard.wanted = max(guard.wanted - (guard.effort - _EFFORT_J) / _J_PER_CAUTION, 0.0)
+        guard.effort = _EFFORT_J
+    if -dot(acceleration, unit(force)) > _STARTLE_M_PER_S2:
+        guard.wanted, guard.effort = max(guard.wanted, 1.0), min(guard.effort, 0.0)
+    guard.caution += (guard.wanted - guard.caution) * (dt / (BLEND_S + dt))
+
+
+@jit
+def audit(guard: Guard, balance: float, offset: Vec3, hand_stiffness: float, delay: float) -> None:
+    """Take the ghost's work less the partner's, and this copy's offset, both at one instant."""
+    # A standing force does work as the copies part, and takes it back as they meet.
+    change = balance - guard.balance - dot(guard.ghost_force, offset - guard.offset)
+    guard.made = max(guard.made + change, 0.0) if guard.has_balance else guard.made
+    guard.balance, guard.offset, guard.has_balance = balance, offset, True
+    stored = (guard.peak**2 + _WEAKEST_N**2) / hand_stiffness
+    allowed = _ALLOWANCE * stored * min(0.1 + delay / _FULL_DELAY_S, 1.0)
+    if guard.made > allowed:
+        guard.wanted = min(guard.wanted + _RISE * (guard.made / allowed - 1.0), _MAX_CAUTION)
+        guard.made, guard.effort = allowed, min(guard.effort, 0.0)

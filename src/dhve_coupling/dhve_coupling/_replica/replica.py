@@ -1,0 +1,204 @@
+"""One site's replica: its own hand and its partners' ghosts on the bodies that it simulates.
+
+    push(replica, tick)
+    step_dynamics(replica.dynamics, tick.dt)
+    settle(replica, tick)
+
+Around these, a server's site or a peer feeds it reports, grips and the owners' motions.
+"""
+
+import numpy as np
+
+from dhve_core.jit import jit
+from dhve_core.messages.claims import HELD, MAX_GRIPS, PRESSED, RELEASED, Grip, is_grip
+from dhve_core.messages.standard import Wrench
+from dhve_core.messages.world import NO_BODY, UserReport
+from dhve_core.records import Record, Table, local
+from dhve_core.rotations import to_local, unrotate
+from dhve_core.tick import Tick
+from dhve_core.vectors import clamp, dot
+from dhve_coupling._replica.bodies import (
+    ReplicaBody,
+    follow_owner,
+    hand_back,
+    put,
+    take_touched,
+    touch,
+)
+from dhve_coupling._replica.ghosts import GONE_S, Ghost, apply_ghost, hear_grip, new_ghost
+from dhve_coupling.session import LONG_AGO, motion_now
+from dhve_interp.prediction import write_motion
+from dhve_physics.dynamics.state import Dynamics
+from dhve_physics.events import ContactEvent
+from dhve_physics.server.hands import Hand, apply_hand, follow_hand, new_hand
+from dhve_physics.world import velocity_at
+
+_BOUNCE_S = 0.06
+"""A hand that has been off a body for less than this still counts as on it."""
+_LINGER_S, _REMEMBERED_S, _ASTRAY_S = 0.2, 2.0, 0.3
+_HOLD_S, _FADE_S, _RISE_S = 0.2, 0.2, 0.4
+
+
+class Replica(Record):
+    dynamics: Dynamics
+    hand: Hand
+    no_events: Table[ContactEvent]
+    movable: Table[int]
+    bodies: Table[ReplicaBody]
+    """By index in the scene."""
+    ghosts: Table[Ghost]
+    grip: Grip
+    """The own hand's. Its `user` is 0 while there is none."""
+    gripped_at: float = LONG_AGO
+    partners: Wrench
+    """Of all ghosts on the gripped body, about its centre of mass."""
+    joint: bool
+    """Whether a partner has a grip on any local body."""
+    jumped: bool
+    """A body has jumped since the last `push`."""
+    patience: float = _HOLD_S
+    """How long a grip holds without renewal."""
+
+
+def new_replica(
+    dynamics: Dynamics, user: int, proxy_radius: float, reports: Table[UserReport]
+) -> Replica:
+    world = dynamics.world
+    return Replica(
+        dynamics=dynamics,
+        hand=new_hand(world, user, proxy_radius, reports),
+        no_events=Table(ContactEvent, 0),
+        movable=Table.of(int, np.flatnonzero(world.bodies.array["movable"])),
+        bodies=Table.filled(ReplicaBody, len(world.bodies)),
+        ghosts=Table.of(Ghost, [new_ghost() for _ in range(MAX_GRIPS)]),
+    )
+
+
+@jit
+def take_grip(replica: Replica, grip: Grip, sampled_at: float, time: float) -> None:
+    """Take a partner's grip, which held at a time on this site's clock."""
+    bodies = replica.dynamics.world.bodies
+    if not is_grip(grip) or grip.state.body >= len(bodies) or not bodies[grip.state.body].movable:
+        return
+    ghosts, chosen = replica.ghosts, 0
+    for at, ghost in enumerate(ghosts):
+        if ghost.grip.user == grip.user:
+            chosen = at
+            break
+        if ghost.heard_at < ghosts[chosen].heard_at:
+            chosen = at
+    ghost = ghosts[chosen]
+    if time - ghost.heard_at > GONE_S or ghost.grip.user == grip.user:
+        hear_grip(ghost, grip, replica.dynamics, sampled_at, time)
+
+
+@jit
+def is_in_hand(replica: Replica, index: int, time: float) -> bool:
+    return time - replica.bodies[index].in_hand_at < _BOUNCE_S
+
+
+@jit
+def _count_hands(replica: Replica, index: int) -> int:
+    hands = 1
+    for ghost in replica.ghosts:
+        hands += ghost.body == index and ghost.grip.kind != RELEASED
+    return max(hands, 2)
+
+
+@jit
+def _note_grip(replica: Replica, tick: Tick) -> None:
+    grip, wrench, user = replica.grip, replica.hand.user.wrench, replica.hand.user
+    if wrench.body != NO_BODY:
+        body = replica.dynamics.world.bodies[wrench.body]
+        grip.user, grip.kind = user.number, HELD if wrench.held else PRESSED
+        grip.state.body, grip.stiffness = wrench.body, user.report.stiffness
+        grip.point = to_local(body.pose, wrench.point)
+        grip.normal = unrotate(body.pose.orientation, wrench.normal)
+        power = dot(wrench.force, velocity_at(body, wrench.point))
+        grip.work += (power + dot(wrench.couple, body.angular_velocity)) * tick.dt
+        replica.gripped_at = tick.time
+    elif grip.kind == HELD or tick.time - replica.gripped_at > _BOUNCE_S:
+        grip.kind = RELEASED
+    grip.wrench.force, grip.wrench.torque = wrench.force, wrench.couple
+    if grip.user:
+        index = grip.state.body + 0
+        write_motion(grip.state, index, motion_now(replica.dynamics.world.bodies[index]))
+        long_left = tick.time - replica.gripped_at > _REMEMBERED_S
+        if wrench.body == NO_BODY and (long_left or not replica.bodies[index].local):
+            grip.user = 0
+
+
+@jit
+def push(replica: Replica, tick: Tick) -> None:
+    """Apply the own hand and the ghosts, for the next step."""
+    dynamics, hand, bodies = replica.dynamics, replica.hand, replica.bodies
+    follow_hand(hand, dynamics, replica.jumped, tick)
+    apply_hand(hand, dynamics, replica.no_events, tick)
+    replica.jumped = False
+    touch(bodies, hand.user.wrench.body, tick.time)
+    for contact in hand.fingertip.proxy.nearby.contacts:
+        if hand.fingertip.proxy.placed and contact.depth > 0.0:
+            touch(bodies, contact.body, tick.time)
+    _note_grip(replica, tick)
+    replica.partners, replica.joint = local(Wrench), False
+    for ghost in replica.ghosts:
+        index, silence = ghost.body, tick.time - ghost.heard_at
+        if index == NO_BODY:
+            continue
+        change = tick.dt / _RISE_S if silence < replica.patience else -tick.dt / _FADE_S
+        ghost.presence = clamp(ghost.presence + change, 0.0, 1.0)
+        if ghost.presence == 0.0 and silence > GONE_S:
+            ghost.body = NO_BODY
+            continue
+        in_hand = is_in_hand(replica, index, tick.time)
+        is_local = bodies[index].local or in_hand
+        hands = _count_hands(replica, index)
+        apply_ghost(ghost, dynamics, hand, is_local, in_hand, hands, tick)
+        replica.joint |= is_local
+        if index == replica.grip.state.body:
+            replica.partners.force += ghost.applied.force
+            replica.partners.torque += ghost.applied.torque
+
+
+@jit
+def jump_back(replica: Replica, index: int) -> None:
+    """Put a body where its owner has it, at once. The renderer keeps that from the hand."""
+    body = replica.bodies[index]
+    body.local, body.glide_s, body.in_hand_at = False, 0.0, LONG_AGO
+    put(replica.dynamics, index, body.remote)
+    replica.jumped = replica.dynamics.disturbed = True
+    for ghost in replica.ghosts:
+        if ghost.body == index:
+            ghost.body = NO_BODY
+
+
+@jit
+def yield_to_owner(replica: Replica, index: int, time: float) -> None:
+    """Hand back a body that another user owns, once it is no longer worth simulating here.
+
+    The hand may come back, and a partner who lets go too has yet to meet this copy halfway. A
+    copy in hand that the law cannot bring to the owner's, as from behind a wall, jumps there.
+    """
+    body, stays, astray = replica.bodies[index], False, False
+    body.foreign_at, left_s = time, time - body.in_hand_at
+    if not (body.local and body.known):
+        return
+    for ghost in replica.ghosts:
+        if ghost.body == index:
+            stays |= left_s < _LINGER_S + 2.0 * ghost.delay
+            stays |= time - ghost.met_at < _LINGER_S + ghost.delay
+            astray |= ghost.astray_s > _ASTRAY_S + 2.0 * ghost.delay
+    if astray:
+        jump_back(replica, index)
+    elif left_s > (_REMEMBERED_S if stays else _LINGER_S):
+        hand_back(body, replica.dynamics, index)
+
+
+@jit
+def settle(replica: Replica, tick: Tick) -> None:
+    """After the step, or in place of it: see what is local now, and let the rest follow."""
+    take_touched(replica.bodies, replica.dynamics, replica.movable, tick.time)
+    for index in replica.movable:
+        body = replica.bodies[index]
+        if body.known and not body.local:
+            follow_owner(body, replica.dynamics, index, tick.dt)

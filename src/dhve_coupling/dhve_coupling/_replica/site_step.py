@@ -1,0 +1,227 @@
+"""A site's replica under a server: between the interpolator and the renderer, with a referee."""
+
+from dhve_core.jit import jit
+from dhve_core.messages.claims import Claim, Ruling
+from dhve_core.messages.jumps import JumpWatch, has_jumped, mark_jump
+from dhve_core.messages.streams import STALE, StreamHeader, StreamReader, read_header, write_header
+from dhve_core.messages.world import NO_BODY, BodyStates, UserReport
+from dhve_core.records import Record, Table, is_set
+from dhve_core.tick import Tick
+from dhve_core.vectors import clamp
+from dhve_coupling._replica.bodies import apart, hand_back, put, radius_of
+from dhve_coupling._replica.replica import (
+    Replica,
+    is_in_hand,
+    jump_back,
+    push,
+    settle,
+    take_grip,
+    yield_to_owner,
+)
+from dhve_coupling.session import LONG_AGO, motion_now
+from dhve_interp.prediction import is_plausible, motion_of, write_motion
+from dhve_physics.dynamics.step import step_dynamics
+
+# Partners need ten grips within a delay. A lone user's claims only correct the server.
+_SHORTEST_PERIOD_S, _LONGEST_PERIOD_S, _CLAIMS_PER_DELAY = 0.002, 0.02, 10
+CLAIMS_AT_ONCE = 4
+_ROUND_TRIP_SMOOTHING_S, _LONGEST_ROUND_TRIP_S = 0.2, 4.0
+_ANSWERED_S, _FOREIGN_S = 0.3, 0.3
+_AGREED_M, _SETTLING_S, _HEARTBEAT_S = 2e-5, 0.1, 1.5
+
+
+class Replicated(Record):
+    """All that depends on the scene. A new scene replaces it whole, between two ticks."""
+
+    replica: Replica
+    due: Table[bool]
+    """By body: to be shown in this tick."""
+    denied_at: Table[float]
+    """By body: when the server last said that another user owns it."""
+    missing: int
+    """How many movable bodies the server has not reported yet."""
+
+
+class SiteState(Record):
+    remote: Table[BodyStates]
+    touches: Table[UserReport]
+    rulings: Table[Ruling]
+    shown: Table[BodyStates]
+    claims: Table[Claim]
+    scene: Replicated
+    watch: JumpWatch
+    reader: StreamReader
+    shown_writer: StreamHeader
+    claim_writer: StreamHeader
+    claiming: bool = True
+    """False while the server keeps every body to itself."""
+    echo_stamp_ns: int
+    echo_held_ns: int
+    """Of the newest remote batch."""
+    round_trip: float
+    answered_at: float = LONG_AGO
+    refused_stamp_ns: int
+    jumped_at: float = LONG_AGO
+    claimed_at: float = LONG_AGO
+    claimed_body: int = NO_BODY
+    claimed_kind: int
+    next_body: int
+    stepping: bool
+    claims_sent: int
+    refusals: int
+    time: float
+
+
+@jit
+def _give_up_all(state: SiteState, replica: Replica, time: float) -> None:
+    for index in replica.movable:
+        if replica.bodies[index].local or replica.bodies[index].glide_s > 0.0:
+            jump_back(replica, index)
+    replica.jumped, state.jumped_at = True, time
+
+
+@jit
+def _read_remote(state: SiteState, scene: Replicated, tick: Tick) -> None:
+    replica, jumped = scene.replica, False
+    for batch in state.remote:
+        jumped |= has_jumped(state.watch, batch.header)
+        state.echo_stamp_ns, state.echo_held_ns = batch.echo_stamp_ns, batch.echo_held_ns
+        if tick.time - state.answered_at > _ANSWERED_S and batch.echo_stamp_ns:
+            measured = (batch.header.stamp_ns - batch.echo_stamp_ns - batch.echo_held_ns) * 1e-9
+            state.round_trip = clamp(measured, 0.0, _LONGEST_ROUND_TRIP_S)
+        for told in batch.bodies:
+            index = told.body + 0
+            if index >= len(replica.bodies) or not is_plausible(told):
+                continue
+            if replica.dynamics.world.bodies[index].movable:
+                body = replica.bodies[index]
+                is_first = not body.known
+                scene.missing -= is_first
+                body.remote, body.known, scene.due[index] = motion_of(told), True, True
+                if is_first or (jumped and not body.local):
+                    put(replica.dynamics, index, body.remote)
+    if jumped:
+        _give_up_all(state, replica, tick.time)
+
+
+@jit
+def _read_rulings(state: SiteState, scene: Replicated, tick: Tick) -> None:
+    for ruling in state.rulings:
+        if read_header(state.reader, ruling.header, tick) == STALE:
+            continue
+        held = ruling.echo_held_ns * 1e-9
+        measured = tick.stamp_ns * 1e-9 - ruling.echo_stamp_ns * 1e-9 - held
+        if 0.0 <= held < _ANSWERED_S and -tick.dt < measured < _LONGEST_ROUND_TRIP_S:
+            part = min(tick.time - state.answered_at, 0.1) / _ROUND_TRIP_SMOOTHING_S
+            state.round_trip += (max(measured, 0.0) - state.round_trip) * part
+            state.answered_at = tick.time
+        for grip in ruling.grips:
+            age = clamp(grip.age, 0.0, _LONGEST_ROUND_TRIP_S) + state.round_trip / 2
+            take_grip(scene.replica, grip, tick.time - age, tick.time)
+        for index in ruling.foreign:
+            if index < len(scene.denied_at):
+                scene.denied_at[index] = tick.time
+        if ruling.refused_stamp_ns not in (0, state.refused_stamp_ns):
+            state.refused_stamp_ns = ruling.refused_stamp_ns
+            # Claims from before the last jump are still being refused for one round trip.
+            if tick.time - state.jumped_at > state.round_trip + _ANSWERED_S:
+                state.refusals += 1
+                _give_up_all(state, scene.replica, tick.time)
+
+
+@jit
+def _hand_back(state: SiteState, scene: Replicated, time: float) -> None:
+    """Give up what another user owns, and what rests as the server has it."""
+    replica = scene.replica
+    for index in replica.movable:
+        body = replica.bodies[index]
+        rested_s = time - body.moved_at - state.round_trip
+        if body.local and not state.claiming:
+            hand_back(body, replica.dynamics, index)
+        elif time - scene.denied_at[index] < _FOREIGN_S:
+            yield_to_owner(replica, index, time)
+        elif body.local and rested_s > _SETTLING_S and time - state.answered_at < _ANSWERED_S:
+            here = motion_now(replica.dynamics.world.bodies[index])
+            agreed = apart(here, body.remote, radius_of(replica.dynamics, index)) < _AGREED_M
+            if agreed or rested_s > _HEARTBEAT_S:
+                hand_back(body, replica.dynamics, index)
+
+
+@jit
+def _show(state: SiteState, scene: Replicated, tick: Tick) -> None:
+    replica, batches = scene.replica, state.shown
+    for index in replica.movable:
+        if scene.due[index] or replica.bodies[index].local:
+            if len(batches) == 0 or batches[len(batches) - 1].bodies.full:
+                write_header(state.shown_writer, batches.add().header, tick)
+            motion = motion_now(replica.dynamics.world.bodies[index])
+            write_motion(batches[len(batches) - 1].bodies.add(), index, motion)
+        scene.due[index] = replica.bodies[index].glide_s > 0.0
+    if not state.claiming:  # Then the bodies are late, and the renderer compensates for that.
+        for batch in batches:
+            batch.echo_stamp_ns, batch.echo_held_ns = state.echo_stamp_ns, state.echo_held_ns
+
+
+@jit
+def _add_body(claim: Claim, replica: Replica, index: int, time: float) -> None:
+    claim.in_hand |= is_in_hand(replica, index, time) << len(claim.bodies)
+    write_motion(claim.bodies.add(), index, motion_now(replica.dynamics.world.bodies[index]))
+
+
+@jit
+def _claim(state: SiteState, replica: Replica, tick: Tick) -> None:
+    """Send the gripped body, and the other local ones in turn."""
+    grip = replica.grip
+    gripped = grip.state.body + 0 if grip.user else NO_BODY
+    period = state.round_trip / _CLAIMS_PER_DELAY if replica.joint else _LONGEST_PERIOD_S
+    period = clamp(period, _SHORTEST_PERIOD_S, _LONGEST_PERIOD_S)
+    changed = gripped != state.claimed_body or grip.kind != state.claimed_kind
+    if not changed and tick.time - state.claimed_at < period - tick.dt / 2:
+        return
+    state.claimed_at, state.claimed_body, state.claimed_kind = tick.time, gripped, grip.kind
+    claims = state.claims
+    if gripped != NO_BODY:
+        _add_body(claims.add(), replica, gripped, tick.time)
+    for _ in range(len(replica.movable)):
+        index = replica.movable[state.next_body % len(replica.movable)]
+        if replica.bodies[index].local and index != gripped:
+            if len(claims) == 0 or claims[len(claims) - 1].bodies.full:
+                if len(claims) == CLAIMS_AT_ONCE:
+                    break
+                claims.add()
+            _add_body(claims[len(claims) - 1], replica, index, tick.time)
+        state.next_body = (state.next_body + 1) % len(replica.movable)
+    for claim in claims:
+        write_header(state.claim_writer, claim.header, tick)
+        claim.grip, claim.partners = grip, replica.partners
+        claim.grip.age = state.round_trip / 2
+    state.claims_sent += len(claims)
+
+
+@jit
+def replicate(state: SiteState, tick: Tick) -> None:
+    scene, state.time = state.scene, tick.time
+    if not is_set(scene):
+        return
+    replica = scene.replica
+    _read_remote(state, scene, tick)
+    _read_rulings(state, scene, tick)
+    local = 0
+    _hand_back(state, scene, tick.time)
+    if replica.jumped:
+        mark_jump(state.shown_writer)
+    if scene.missing or not state.claiming:
+        replica.jumped = replica.hand.fingertip.proxy.placed = False
+    else:
+        push(replica, tick)
+        for index in replica.movable:
+            local += replica.bodies[index].local or replica.bodies[index].in_hand_at == tick.time
+    if local:
+        # Bodies that followed their owners meanwhile have moved without the step's knowing.
+        replica.dynamics.disturbed |= not state.stepping
+        step_dynamics(replica.dynamics, tick.dt)
+    state.stepping = local > 0
+    settle(replica, tick)
+    _show(state, scene, tick)
+    if local:
+        _claim(state, replica, tick)

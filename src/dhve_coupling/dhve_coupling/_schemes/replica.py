@@ -1,0 +1,167 @@
+"""The replica among peers, who settle between themselves who owns each body.
+
+A new touch raises a body's *term*. The highest term owns it, and the lowest user among equals.
+While its owner is absent, or before anyone has touched it, the senior peer stands in.
+"""
+
+from dhve_core.jit import jit
+from dhve_core.messages.claims import Grip
+from dhve_core.messages.world import NO_BODY, UserReport
+from dhve_core.records import Record, Table, local
+from dhve_core.rotations import rotate
+from dhve_core.tick import Tick
+from dhve_core.vectors import Vec3, clamp, cross
+from dhve_coupling._agreement import NOBODY, senior
+from dhve_coupling._replica.bodies import apart, radius_of
+from dhve_coupling._replica.replica import (
+    Replica,
+    is_in_hand,
+    jump_back,
+    new_replica,
+    push,
+    settle,
+    take_grip,
+    yield_to_owner,
+)
+from dhve_coupling.scheme import Law, Scheme, Setup
+from dhve_coupling.session import Partner, Session, motion_now
+from dhve_interp.prediction import write_motion
+from dhve_interp.tracks import Track, correct, rests_from, shown
+from dhve_physics.dynamics.state import SIMULATED
+
+_GRIP_NUMBERS, _TITLE_NUMBERS = 9, 3
+_LAST_TERM = 2**24  # the largest whole number that the message's float32 holds
+_SPLIT_M = 0.01
+
+
+class _Title(Record):
+    term: int
+    owner: int
+    owner_has_it_in_hand: bool
+    was_in_hand: bool
+    track: Track
+
+
+class _State(Record):
+    replica: Replica
+    titles: Table[_Title]
+
+
+@jit
+def _hear_grip(replica: Replica, partner: Partner, tick: Tick) -> None:
+    index, numbers = partner.push.body, partner.numbers
+    if index == NO_BODY or len(numbers) != _GRIP_NUMBERS or not partner.bodies[index].fresh:
+        return
+    grip = local(Grip)
+    write_motion(grip.state, index, partner.bodies[index].motion)
+    grip.user, grip.kind = partner.user, int(clamp(numbers[0], 0.0, 255.0))
+    grip.point = Vec3(numbers[1], numbers[2], numbers[3])
+    grip.normal = Vec3(numbers[4], numbers[5], numbers[6])
+    grip.stiffness, grip.work, grip.wrench.force = numbers[7], numbers[8], partner.push.force
+    arm = rotate(grip.state.orientation, grip.point)
+    grip.wrench.torque = partner.push.torque - cross(arm, partner.push.force)
+    # A peer sends its bodies as its step has left them.
+    take_grip(replica, grip, partner.sent_at + tick.dt, tick.time)
+
+
+@jit
+def _tell_grip(session: Session, grip: Grip) -> None:
+    told, numbers = session.push, session.numbers
+    told.body = grip.state.body + 0 if grip.user else NO_BODY
+    arm = rotate(grip.state.orientation, grip.point)
+    told.force, told.torque = grip.wrench.force, grip.wrench.torque + cross(arm, grip.wrench.force)
+    numbers.resize(_GRIP_NUMBERS)
+    numbers[0], numbers[7], numbers[8] = grip.kind, grip.stiffness, grip.work
+    for axis in range(3):
+        numbers[1 + axis], numbers[4 + axis] = grip.point[axis], grip.normal[axis]
+
+
+@jit
+def _hear_title(state: _State, session: Session, partner: Partner, index: int) -> None:
+    remote, title = partner.bodies[index], state.titles[index]
+    if not remote.fresh or len(remote.numbers) != _TITLE_NUMBERS:
+        return
+    term = int(clamp(remote.numbers[0], 0.0, _LAST_TERM))
+    owner = int(clamp(remote.numbers[1], 0.0, session.users))
+    if term > title.term or (term == title.term and owner < title.owner):
+        title.term, title.owner, title.owner_has_it_in_hand = term, owner, True
+        here = motion_now(session.world.bodies[index])
+        split = apart(here, remote.motion, radius_of(session.dynamics, index)) > _SPLIT_M
+        # A title of our own that we had not heard of is from before our restart.
+        if owner == session.user or (remote.unchecked and split and title.was_in_hand):
+            state.replica.bodies[index].remote, title.track.known = remote.motion, False
+            jump_back(state.replica, index)
+    if title.owner == partner.user == owner:
+        title.owner_has_it_in_hand = remote.numbers[2] > 0.0
+    remote.unchecked = False
+
+
+@jit
+def _before_step(state: _State, session: Session, tick: Tick) -> None:
+    replica = state.replica
+    replica.hand.reports.clear()
+    if session.report.header.sender:
+        replica.hand.reports.append(session.report)
+    for partner in session.partners:
+        if partner.fresh and partner.linked:
+            for index in session.shared:
+                _hear_title(state, session, partner, index)
+            _hear_grip(replica, partner, tick)
+    session.jumped |= replica.jumped
+    push(replica, tick)
+
+
+@jit
+def _owner_among_partners(session: Session, title: _Title, eldest: int) -> int:
+    """Return the place of the partner whose copy counts, or `NOBODY` if ours does."""
+    for at, partner in enumerate(session.partners):
+        if partner.user == title.owner and partner.linked:
+            return at
+    return NOBODY if title.owner == session.user else eldest
+
+
+@jit
+def _after_step(state: _State, session: Session, tick: Tick) -> None:
+    replica, eldest, time = state.replica, senior(session), tick.time
+    for index in session.shared:
+        title, body = state.titles[index], replica.bodies[index]
+        at, in_hand = (
+            _owner_among_partners(session, title, eldest),
+            is_in_hand(replica, index, time),
+        )
+        is_taken = at != NOBODY and session.partners[at].user == title.owner
+        if in_hand and not (is_taken and title.owner_has_it_in_hand):
+            if title.owner != session.user or not title.was_in_hand:
+                title.term, title.owner = min(title.term + 1, _LAST_TERM), session.user
+            at = NOBODY
+        title.was_in_hand, numbers = in_hand, session.bodies[index].numbers
+        numbers.resize(_TITLE_NUMBERS)
+        numbers[0], numbers[1], numbers[2] = title.term, title.owner, in_hand
+        if at == NOBODY:
+            body.local, title.track.known = True, False
+            continue
+        remote = session.partners[at].bodies[index]
+        if remote.fresh:
+            correct(title.track, session.smoothing, remote.motion, time, 0.0)
+        if not title.track.known:
+            continue
+        if remote.fresh or time < rests_from(title.track) + 2.0 * tick.dt:
+            body.remote, body.known = shown(title.track, session.smoothing, time), True
+        yield_to_owner(replica, index, time)
+    session.jumped |= replica.jumped
+    settle(replica, tick)
+    _tell_grip(session, replica.grip)
+
+
+def replica(setup: Setup) -> Scheme:
+    """Simulate what the own hand touches, with the partners' hands as ghosts; follow the rest."""
+    session = setup.session
+    made = new_replica(session.dynamics, session.user, setup.proxy_radius, Table(UserReport, 1))
+    made.patience = max(made.patience, 2.5 * session.packet_period)
+    # Tools are simulated bodies here, as at a server.
+    session.shared = made.movable
+    for index in made.movable:
+        session.bodies[index].shared = True
+        session.dynamics.motions[index].control = SIMULATED
+    state = _State(replica=made, titles=Table.filled(_Title, len(session.bodies)))
+    return Scheme(Law(_before_step, state), Law(_after_step, state))
