@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 import pytest
 
+from dhve_bringup.inspecting import inspect_file
 from dhve_core.errors import InputError
 from dhve_core.records import Table
 from dhve_core.tables import read_table
@@ -100,6 +101,33 @@ def test_a_table_is_refused_in_one_line_or_gives_finite_numbers(tmp_path, chance
             complaints.append(str(error))
     assert [line for line in complaints if str(path) not in line or "\n" in line] == []
     assert columns > 100
+
+
+TRACES = [
+    b"seq,rtt_ms,lost\n1,20.5,0\n2,,1\n4,21,0\n5,23,0\n",
+    b"PING h (h) 56 bytes\n64 bytes from h: icmp_seq=2 time=20.0 ms\n3 packets transmitted\n",
+    b"Pinging h:\r\nReply from h: bytes=32 time<1ms TTL=5\r\nRequest timed out.\r\n",
+    b"seq=0 rtt=1.2s rd=3ms\nseq=2 rtt=20ms\n",
+    b'{"round_trips": [{"seqno": 0, "delay": {"rtt": 20000000}}, {"seqno": 1, "delay": {}}]}',
+    b"t_s,x,y,z,q0,q1,q2,q3,buttons\n0,0,0,0,1,0,0,0,1\n1,1,0,0,0,1,0,0,0\n2,1,1,0,0,1,0,0,0\n",
+    b"1,5,world,0,0,0,0,0,0,1\n1,900,world,1,0,0,0,0,0,1\n2,0,world,1,0,0,0,0,0,1\n",
+    b"0 0 0 0 0 0 0 1\n0.01 1 0 0 0 0 1 0\n0.02 1 0 1 0 0 1 0\n",
+    b"header:\n  sec: 1\n  nanosec: 0\nx: 0\ny: 0\nz: 0\n---\n"
+    b"header:\n  sec: 2\n  nanosec: 0\nx: 1\ny: 0\nz: 0\n---\n",
+]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_trace_is_refused_in_one_line_or_gives_finite_figures(tmp_path, chance):
+    path, read, complaints = tmp_path / "trace.txt", 0, []
+    for count in range(450 * ROUNDS):
+        path.write_bytes(damaged(TRACES[count % len(TRACES)], chance, [*CELLS, b"1e308"]))
+        try:
+            read += bool(json.dumps(inspect_file(str(path), {}), allow_nan=False))
+        except InputError as error:
+            complaints.append(str(error))
+    assert [line for line in complaints if str(path) not in line or "\n" in line] == []
+    assert read > 50
 
 
 WILD = [0, -1, 1, 5e-324, 1e-30, 1e30, 1e308, -1e308, 2**64, float("nan"), "", "x", None, [], {}]

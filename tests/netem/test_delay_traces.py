@@ -123,6 +123,9 @@ def test_round_trips_are_halved_and_lose_as_much_both_ways(save, form):
         ("time,latency_s\n" + lines("{n},{s}"), 0),
         ("No.,Time,owdNanos\n" + lines("{n},{n}.5,{ns}"), 0),
         ("packet,One-way delay in µs,jitter_ms,rtt_ms\n" + lines("{n},{us},1,99"), 2),
+        ("# Sampled every 2 s, from that date on\n" + lines("{ms}"), 0),
+        ("# Source: Pisa\n" + lines("{n},{ms}"), 2),
+        ('Pisa\n""\n' + lines("{ms}"), 0),
         ("RTT/2 [msec]\n" + lines("{ms}"), 0),
     ],
 )
@@ -130,6 +133,18 @@ def test_one_way_delays_stay_as_they_are(save, text, lost):
     facts = inspect_file(file := save(text), {})
     assert read_delay_trace(file).delays_ms == pytest.approx(VALUES)
     assert (facts["lost"], facts["loss"]) == (lost, pytest.approx(lost / (5 + lost)))
+
+
+def test_a_packet_that_acknowledges_nothing_is_no_lost_probe(save):
+    file = save("frame.number\ttcp.analysis.ack_rtt\n" + lines("{n}\t{s}", "{n}\t"))
+    trace = read_delay_trace(file, Conditions(delay_units="s"))
+    assert (2 * trace.delays_ms, trace.loss) == (pytest.approx(VALUES), 0)
+
+
+def test_overtaken_probes_go_back_into_their_order(save):
+    order = [1, 2, 3, 5, 4, *range(6, 12)]
+    trace = read_delay_trace(save("".join(f"{n},{20 + n % 4}\n" for n in order)))
+    assert (list(trace.delays_ms), trace.loss) == ([20 + n % 4 for n in sorted(order)], 0)
 
 
 def test_irtt_zips_its_file_and_has_each_way(save):

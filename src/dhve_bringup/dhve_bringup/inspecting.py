@@ -16,7 +16,7 @@ from dhve_haptic_driver.traces import (
     open_trace,
 )
 from dhve_netem.conditions import Conditions
-from dhve_netem.delay_traces import delay_choices, describe_delays, is_delay_log
+from dhve_netem.delay_traces import describe_delays, has_delays, is_delay_log
 from dhve_netem.profiles import PRESETS, Profile, describe_profile
 from dhve_physics.mesh_files import MESH_SUFFIXES, describe_mesh
 from dhve_physics.scene import Scene
@@ -70,12 +70,9 @@ def _inspect_trace(path: Path, options: TraceOptions, keys: Conditions) -> dict[
     table = open_trace(path)
     if not options.columns and is_glove_trace(table):
         return inspect_glove_trace(table, options.time_units)
-    # Three bare columns are a counter, a time and a delay if only one of them does not rise.
-    if as_hand or (
-        is_hand_trace(table) and (table.names or table.width > 3 or delay_choices(table) != 1)
-    ):
+    if as_hand or is_hand_trace(table):
         return inspect_trace(table, options)
-    if not delay_choices(table):
+    if not has_delays(table):
         raise InputError(
             f"{path}: neither a hand trace nor delays; name columns x, y and z, or one column "
             "delay, latency or rtt, or choose with trace_columns:=X,Y,Z or delay_column:=NAME"

@@ -41,5 +41,7 @@ def parse_number(cell: str, marks: set[str]) -> float:
     except ValueError:
         number = math.nan
     if not math.isfinite(number) or "_" in cell:
+        if re.fullmatch(r"[-+]?[\d.,]+ ?[^\W\d]+", shown):
+            raise ValueError(f"is {shown!r}; write bare numbers, and the unit in the column's name")
         raise ValueError(f"is {shown!r}; write a finite number or remove the row")
     return number

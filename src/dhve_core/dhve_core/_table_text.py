@@ -1,7 +1,7 @@
 """Find a table in a text: its delimiter, its header and where its rows start.
 
 The `csv` module splits the rows. The delimiter is chosen here, since titles and decimal commas
-mislead the libraries: of 15 tables in the tests, `csv.Sniffer` gets 3 wrong and CleverCSV 2.
+mislead the libraries: of 15 tables as people save them, `csv.Sniffer` gets 3 wrong and CleverCSV 2.
 pandas has the same sniffer, and its import would cost a driver 1 s and 36 MB.
 """
 
@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"[-+−]?((\d[\d.,'’\s]*|[.,]\d+)(e[-+−]?\d+)?|nan|inf
 # A spreadsheet's errors, such as #DIV/0!, are cells.
 _REMARK = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|```)")
 # Under a header, these are spoilt values rather than more header.
-_SPOILT = re.compile(r"|#.*|n/?a|null|none|lost|timeout|.*\d[.,．]\d.*|\d+ ?[a-zµ]+", re.I)
+_SPOILT = re.compile(r"#.*|n/?a|null|none|lost|timeout|.*\d[.,．]\d.*|\d+ ?[a-zµ]+", re.I)
 _DECIMAL_COMMA = re.compile(r'[-+−]?\d+(,\d+(e[-+]?\d+)?)?|nan|""', re.I)
 
 Row = tuple[int, list[str]]
@@ -89,13 +89,15 @@ def find_layout(path: Path, lines: list[str], is_header: Callable[[list[str]], b
                 return Layout(delimiter, cells, len(cells), line + 1 + "".join(cells).count("\n"))
     delimiter = hint[1] if hint else _delimiter(path, lines)
     rows = list(itertools.islice(split_rows(path, lines, delimiter), _SAMPLE_ROWS))
+    rows = [row for row in rows if row[1] != [""]]
     start = next((at + 1 for at, (_, cells) in enumerate(rows) if is_header(cells)), None)
     names = rows[start - 1][1] if start else []
     start = start or _first_data_row(rows)
     if start >= len(rows):
         raise InputError(f"{path}: no rows of data; give a table with one sample a line")
     width, line = _usual_width(rows[start:]), rows[start][0]
-    names = names or _header(rows[:start], width)
+    commented = _commented_header(path, lines[: rows[0][0] - 1], delimiter, width)
+    names = names or _header([commented, *(cells for _, cells in rows[:start])], width)
     names = names or _commented_header(path, lines[: line - 1], delimiter, width)
     return Layout(delimiter, names, len(names) or width, line)
 
@@ -132,7 +134,8 @@ def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
     if len(body) < len(lines):
         return "," not in lines[-len(body) - 1]
     firsts = [float(line.replace("−", "-").partition(",")[0]) for line in body]
-    return not (len(body) > 2 and all(a < b for a, b in itertools.pairwise(firsts)))
+    rising = sum(a < b for a, b in itertools.pairwise(firsts))
+    return len(body) < 3 or rising < 0.85 * (len(body) - 1)  # A few probes may be overtaken.
 
 
 def _first_data_row(rows: list[Row]) -> int:
@@ -150,9 +153,11 @@ def _first_data_row(rows: list[Row]) -> int:
     return 0
 
 
-def _header(rows: list[Row], width: int) -> list[str]:
+def _header(rows: list[list[str]], width: int) -> list[str]:
     """Return the last of the rows above the data, or the one before it with the last's units."""
-    above = [cells for _, cells in rows if 2 * len(cells) > width] or [[]]
+    above = [cells for cells in rows if 2 * len(cells) > width] or [[]]
+    if len(above[-1]) == width + 1 and above[-1][0] in ("%", "//"):  # Other tools' comment marks.
+        return above[-1][1:]
     units = ["".join(words(cell)) for cell in above[-1]]
     if len(above) > 1 and 2 * sum(unit in UNITS or not unit for unit in units) >= len(units):
         pairs = zip(above[-2], units + [""] * len(above[-2]), strict=False)
@@ -163,5 +168,7 @@ def _header(rows: list[Row], width: int) -> list[str]:
 def _commented_header(path: Path, lines: list[str], delimiter: str, width: int) -> list[str]:
     """numpy, gnuplot, TUM and EuRoC write the header as the last comment above the data."""
     last = [line.strip().lstrip("#") for line in lines if line.strip()][-1:]
+    if width > 1 and re.match(r" *\w+: ", "".join(last)):  # As "Source: Pisa".
+        return []
     splits = (cells for mark in (delimiter, ",", " ") for _, cells in split_rows(path, last, mark))
     return next((c for c in splits if len(c) == width and not any(map(is_number, c))), [])

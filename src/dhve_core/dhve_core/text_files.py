@@ -7,11 +7,11 @@ from pathlib import Path
 
 from dhve_core.errors import InputError
 
-# Unicode, and the code pages in which Windows saves text. Among all that chardet knows, a file with
-# one accent is too easily taken for Mac Icelandic.
+# Code pages of one alphabet are hard to tell apart: with 1250, 1253 and 1254 among these, one in
+# eight small Windows-1252 files was misread, and without them 2 of 267.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
 )
 _EXAMINED = 2**22
 _BLOCK = 2**18

@@ -33,9 +33,9 @@ def is_delay_log(path: Path) -> bool:
     return bool(log_format(path))
 
 
-def delay_choices(table: TextTable) -> int:
-    """Return how many columns of a table may hold the delays."""
-    return 1 if table.width == 1 else len(delay_columns(table))
+def has_delays(table: TextTable) -> bool:
+    """Whether some column of a table may hold delays."""
+    return table.width == 1 or bool(delay_columns(table))
 
 
 def read_delay_trace(file: str | os.PathLike[str], keys: Conditions | None = None) -> DelayTrace:

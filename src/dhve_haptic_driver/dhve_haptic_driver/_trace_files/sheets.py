@@ -29,10 +29,12 @@ def column_names(table: TextTable, options: TraceOptions) -> list[str]:
 
 def _implied(table: TextTable, options: TraceOptions) -> list[str]:
     top = np.column_stack([table.first_numbers(at) for at in range(table.width)])
-    is_timed = table.width not in (3, 7) or (np.diff(top[:, 0]) > 0).all()
-    time = ["time"] * bool(is_timed and "1" not in re.split(r"[\s,]+", options.columns))
-    if table.width in (3, 4):
-        return [*["time"] * (table.width == 4), "x", "y", "z"]
+    time = [] if "1" in re.split(r"[\s,]+", options.columns) else ["time"]
+    if table.width == 4:
+        return [*time, "x", "y", "z"]
+    if table.width == 3:  # With a counter or a Unix time among them, they are more likely delays.
+        counted = (np.median(np.diff(top, axis=0, prepend=0), axis=0) == 1) | (top[0] > 1e8)
+        return [] if counted.any() else ["x", "y", "z"]
     if table.width not in (7, 8) or not is_rotation(top[:, -4:]):
         return time
     # TUM and ROS put w last, and EuRoC first. A hand starts unturned more often than overturned.

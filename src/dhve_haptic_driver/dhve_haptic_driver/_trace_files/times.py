@@ -47,12 +47,13 @@ def _stamps(table: TextTable, names: list[str]) -> list[Clock]:
 
 
 def _single(table: TextTable, names: list[str], at: int) -> Clock:
+    unit, names = words_and_unit(names[at])[1], [name.lower() for name in names]
     if names[at] == "%time" and any(name.startswith("field") for name in names):
         return Clock([at], ["ns"])
     is_tum = (
         names[1:4] == ["tx", "ty", "tz"] and names[at] == "timestamp" and table.delimiter == " "
     )
-    unit = words_and_unit(names[at])[1] or ("s" if names[at] == "__time" or is_tum else "")
+    unit = unit or ("s" if names[at] == "__time" or is_tum else "")
     return Clock([at], [unit if unit in SECONDS else ""])
 
 
@@ -66,12 +67,14 @@ def _find(table: TextTable, names: list[str], position: list[int]) -> Clock:
         table.find(*_NAMES) if table.names else (names.index("time") if "time" in names else None)
     )
     plain = plain if plain in numeric and plain not in parts else None
-    # These two are times of arrival, with the network's jitter; the message's own stamp is better.
-    if plain is not None and names[plain] not in ("%time", "__time", "Time"):
+    # Beside a message's stamp, these are times of arrival, with the network's jitter.
+    if plain is not None and names[plain].lower() not in ("%time", "__time", "time"):
         return _single(table, names, plain)
     stamps = [stamp for stamp in stamps if _advances(table, stamp.columns, rows)]
-    topic = names[position[0]] if position else ""
-    own = [s for s in stamps if topic.startswith(names[s.columns[0]].partition("header")[0])]
+    topic = names[position[0]].lower() if position else ""
+    own = [
+        s for s in stamps if topic.startswith(names[s.columns[0]].lower().partition("header")[0])
+    ]
     if stamps := own or (stamps if plain is None else []):
         return stamps[0]
     if plain is not None:

@@ -15,7 +15,6 @@ from dhve_haptic_driver.traces import seconds_of
 
 _SI = METRES | {"rad": 1.0, "deg": math.pi / 180}
 _FARTHEST_M, _LARGEST_READING = 10.0, 1e9
-_EXPORTED = ["index", "name", "position", "velocity", "effort"]
 
 
 class GloveTrace(NamedTuple):
@@ -28,26 +27,27 @@ class GloveTrace(NamedTuple):
 
 def _by_joint(table: TextTable) -> TextTable:
     """Turn the rows that `dhve export` writes for a `JointState` into columns."""
-    if table.names[-5:] != _EXPORTED:
+    name, position, time = table.find("name"), table.find("position"), table.find("time")
+    if name is None or position is None or time is None:
         return table
-    joints = list(dict.fromkeys(row[-4] for row in table.first_rows))
+    joints = list(dict.fromkeys(row[name] for row in table.first_rows))
     # The sensors' own readings are in glove.raw.csv.
     unit = "_rad" * table.path.name.endswith("glove.joints.csv")
 
     def rows() -> Iterator[tuple[int, list[str]]]:
-        for head, message in itertools.groupby(table.rows(), lambda row: row[1][:-5]):
+        for when, message in itertools.groupby(table.rows(), lambda row: row[1][time]):
             lines, cells = zip(*message, strict=True)
-            positions = {row[-4]: row[-3] for row in cells}
-            yield lines[0], [*head, *(positions.get(joint, "") for joint in joints)]
+            positions = {row[name]: row[position] for row in cells}
+            yield lines[0], [when, *(positions.get(joint, "") for joint in joints)]
 
-    names = [joint + unit * (joint in FINGER_JOINTS) for joint in joints]
-    return TextTable(table.path, [*table.names[:-5], *names], rows, delimiter=table.delimiter)
+    names = [table.names[time], *(joint + unit * (joint in FINGER_JOINTS) for joint in joints)]
+    return TextTable(table.path, names, rows, delimiter=table.delimiter)
 
 
 def is_glove_trace(table: TextTable) -> bool:
-    if table.names[-5:] == _EXPORTED:
-        return any(row[-4] in FINGER_JOINTS for row in table.first_rows)
-    return any(table.find(name) is not None for name in FINGER_JOINTS)
+    """Whether a table names a finger's joint, in its header or in its first rows."""
+    cells = {cell for row in table.first_rows for cell in row}
+    return any(name in cells or table.find(name) is not None for name in FINGER_JOINTS)
 
 
 def read_glove_table(table: TextTable, time_units: str) -> GloveTrace:

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from dhve_core.column_names import SECONDS, UNITS, words
+from dhve_core.column_names import SECONDS, UNITS, words, words_and_unit
 from dhve_core.errors import InputError
 from dhve_core.tables import TextTable
 from dhve_netem._delay_files.probes import Reading, in_order
@@ -51,7 +51,7 @@ def delay_columns(table: TextTable) -> list[int]:
     spoken = {at: _spoken(table, at) for at in range(table.width)}
     others = [at for at, name in spoken.items() if not _NO_DELAY.search(name)]
     if table.width == 1:
-        return others
+        return [0] if len(table.label(0).split()) > 2 else others  # A title is no name.
     numbers = {at: table.first_numbers(at) for at in others}
     others = [at for at in others if not np.isnan(numbers[at]).all()]
     if named := [at for at in others if _DELAY.search(spoken[at]) and spoken[at] != "ping"]:
@@ -93,7 +93,9 @@ def _refuse_times_of_day(table: TextTable, at: int, values: np.ndarray) -> None:
 def _stated_unit(table: TextTable, at: int) -> str:
     """Return the unit in the column's name, or the one that stands beside its values."""
     glued = _DELAY.search(_spoken(table, at))
-    if unit := table.unit(at) or UNITS.get(glued[1] if glued else "", ""):
+    # In a title, "every 2 s" gives no unit.
+    name = re.sub(r" [\d.,]+ ?\w+", "", table.label(at)) if table.width == 1 else table.label(at)
+    if unit := words_and_unit(name)[1] or UNITS.get(glued[1] if glued else "", ""):
         return unit
     beside = {UNITS.get("".join(row[at + 1 : at + 2]).casefold()) for row in table.first_rows}
     if beside - {None}:
@@ -165,6 +167,10 @@ def read_columns(table: TextTable, column: str, units: str) -> Reading:
         )
     for row in np.flatnonzero(~(abs(read[:, -1]) < 2**53))[: counter is not None]:
         raise InputError(f"{table.place(row)}: no sequence number; fill it in or remove the row")
+    if "ack rtt" in _spoken(
+        table, at
+    ):  # A packet analyser leaves it empty but for acknowledgements.
+        values, counter = values[~np.isnan(values)], None
     return Reading(
         in_order(values, None if counter is None else read[:, 1]),
         "table",

@@ -49,7 +49,7 @@ def read_log(path: Path, form: str, column: str) -> Reading:
     if form == "irtt json":
         probes = _irtt_json(path, column)
     elif form == "irtt":
-        probes = _numbered(path, re.compile(rf"\b{_IRTT_KEYS[column]}(=)(-?[\d.]+)([^\W\d]+)\b"))
+        probes = _numbered(path, re.compile(rf"\b{_IRTT_KEYS[column]}(=)(-?\d+\.?\d*)([^\W\d]+)\b"))
     elif any(_SEQUENCE.search(line) for line in _lines(path)):
         probes = _numbered(path, _REPLY)
     else:
@@ -66,7 +66,7 @@ def read_log(path: Path, form: str, column: str) -> Reading:
 
 
 def _lines(path: Path) -> Iterator[str]:
-    return (line[:250] for line in text_lines(path, MOST_BYTES))
+    return (line[:250].replace("\xa0", " ") for line in text_lines(path, MOST_BYTES))
 
 
 def _milliseconds(reply: re.Match[str] | None) -> float:

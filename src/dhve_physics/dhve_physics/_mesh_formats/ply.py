@@ -26,7 +26,7 @@ class _Element(NamedTuple):
 
 
 def read_ply(path: Path) -> MeshFile:
-    found = re.match(rb"(?s)\W*ply\s.*?end_header[ \t]*\r?\n", first_bytes(path, 2**16))
+    found = re.match(rb"(?s)\W*ply\s.*?end_header[ \t]*(\r?\n|\r)", first_bytes(path, 2**16))
     if not found:
         raise ValueError("it has no whole PLY header")
     header = found[0].decode("latin-1")
