@@ -1,6 +1,8 @@
 import weakref
 
+import numba
 import numpy as np
+import pytest
 
 from dhve_core.freeing import free_replaced
 from dhve_core.hooks import Hook
@@ -8,6 +10,8 @@ from dhve_core.jit import jit
 from dhve_core.records import Record, Table
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.simulator import Simulator
+
+pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="plain hooks are never freed")
 
 
 class Total(Hook):

@@ -94,6 +94,7 @@ def test_a_slow_pointer_moves_smoothly_rests_and_glides_over_jumps():
     [
         ({"pose_type": "PoseStampd"}, "unknown message type"),
         ({"wrench_type": "no_msgs/Wrench"}, "unknown message type"),
+        ({"namespace": "my arm"}, "not a topic's name"),
         ({"timeout": 0}, "needs a timeout"),
         ({"pose_topc": "x"}, "did you mean 'pose_topic'"),
     ],

@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
@@ -139,7 +140,13 @@ class TopicPair(Device):
         )
 
     def _topic(self, name: str) -> str:
-        return self._place.resolve(posixpath.join(self._options.namespace, name))
+        topic = self._place.resolve(posixpath.join(self._options.namespace, name))
+        if not re.fullmatch(r"(/[A-Za-z_]\w*)+", topic, re.ASCII):
+            raise InputError(
+                f"device_options: '{topic}' is not a topic's name; use letters, digits and _, "
+                "with no digit first in any part"
+            )
+        return topic
 
     def _button_topics(self, setup: Setup) -> Iterator[ButtonTopic]:
         given = self._options.buttons_topic
