@@ -235,6 +235,7 @@ def with_column(name, *cells):
         (WIDE + "Sum,23,9", "'Sum' are not read"),
         (WIDE + "M,4.6,1.8", "'M' are not read"),
         (LONG + "Mittelwert,fine,4.6\nMittelwert,coarse,1.8", "'Mittelwert' are not read"),
+        (WIDE + "P6,NA,n/a", "1 empty answer(s)"),
         (WIDE.replace("P5", "Sum"), ""),
         (WIDE.replace("P3", "#3").replace("P2", "Max").replace("P4", "SD"), ""),
         (LONG.replace("P5", "Max"), ""),

@@ -44,7 +44,8 @@ def brief(figures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def report_summary(summary: Mapping[str, Any], json_file: str | None, everything: bool) -> None:
-    """Print the main figures, or all. JSON always has all. A bag cut short is a failure."""
+    """Print the main figures, or all. JSON always has all. A file cut short is a failure."""
     report(summary, json_file, shown=summary if everything else brief(summary))
-    if stopped := summary.get("recording", {}).get("stopped"):
-        raise RunError(stopped)
+    for file in ("recording", "sound"):
+        if stopped := summary.get(file, {}).get("stopped"):
+            raise RunError(stopped)

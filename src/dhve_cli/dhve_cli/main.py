@@ -4,6 +4,7 @@ import ast
 import atexit
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
@@ -64,6 +65,8 @@ def main() -> int:
     logging.basicConfig(format="%(levelname)s %(source)s: %(message)s")
     logging.getLogger().handlers[0].addFilter(_name_source)
     logging.getLogger("dhve").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For names that the locale lacks.
     words = sys.argv[1:]
     try:
         if not words or words[0] in ("-h", "--help"):

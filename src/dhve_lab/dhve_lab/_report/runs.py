@@ -115,7 +115,9 @@ class Run:
         from_ns, shown = 0, [*self._shown().values()]
         if target := self.series.get(_TARGET):
             moved = (target["position"] != target["position"][0]).any(axis=1)
-            from_ns = int(target["time_ns"][max(moved.argmax() - 1, 0)])
+            if not moved.any():
+                return None
+            from_ns = int(target["time_ns"][moved.argmax() - 1])
         return self._apart_mm(shown, from_ns) if len(shown) > 1 else None
 
     def _crossings(self) -> Iterator[tuple[str, Columns, Columns]]:

@@ -143,6 +143,7 @@ def pooled(sources: Sequence[Path], protocol: Protocol | None) -> Answers:
         source = f"{path}/" * (len(parts) > 1)
         groups = {(row.participant, row.group) for row in part.rows}
         reused = len({who for who, _ in groups}) < len(groups)
+        notes += [f"{path}: an id is in several groups, and counts as a person in each."] * reused
         for row in part.rows:
             who = row.participant and source + f"{row.group}/" * reused + row.participant
             whole.rows.append(replace(row, participant=who))

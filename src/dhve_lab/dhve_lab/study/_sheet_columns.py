@@ -17,6 +17,7 @@ _MOST_BYTES = 20_000_000
 _MOST_COUNT = 10_000_000
 _MEANT_AS_NUMBER = re.compile(r"[-+−]?[\d.,' ]+([eE][-+]?\d+)? ?[^\d\s]{0,5}")
 OR_RENAME = "or if it is one, rename it or give --protocol"
+_NO_ANSWER = ("", "na", "n/a", "nan", "#n/a")
 _COLUMNS = {
     "participant": ("participant", "subject", "participant id", "subject id"),
     "group": ("group",),
@@ -144,7 +145,7 @@ class Sheet:
         """Return the other columns that hold numbers, but for those that describe the person."""
         found, planned = [], {*map(folded, self.protocol.settings if self.protocol else ())}
         for at, name in enumerate(self.table.names):
-            cells = [cell for cell in self.texts(at) if cell]
+            cells = [cell for cell in self.texts(at) if cell.casefold() not in _NO_ANSWER]
             if at in self.columns.values() or not cells:
                 continue
             numeric = sum(bool(_MEANT_AS_NUMBER.fullmatch(cell)) for cell in cells)
@@ -168,7 +169,9 @@ class Sheet:
 
     def numbers(self, at: int, blank: float | None = math.nan) -> list[float]:
         """A spoilt cell is refused."""
-        numbers: list[float] = self.table.numbers(at, blank=blank)[self.rows].tolist()
+        numbers: list[float] = self.table.matrix([at], blank=blank, gaps=_NO_ANSWER)[
+            self.rows, 0
+        ].tolist()
         for row, number in enumerate(numbers):
             if abs(number) > 1e15:
                 raise self.error(row, f"'{self.table.names[at]}' is {number:g}; check it")

@@ -8,6 +8,7 @@ import numpy as np
 import pydantic
 
 from dhve_core.errors import InputError
+from dhve_core.writing import write_error
 from dhve_physics.events import ContactEvents
 from dhve_physics.materials import Sound
 from dhve_physics.scene_document import SceneDocument
@@ -68,7 +69,7 @@ class SoundNode(Node[SoundParameters]):
         self._mixer: Mixer | None = None
         self._output: WavFile | SoundCard | None = None
         self._began_ns = self._frames = self._played = 0
-        self._peak, self._problem = 0.0, ""
+        self._peak, self._problem, self._stopped = 0.0, "", ""
         self.want(topics.SCENE, self._take_scene)
         self.every(_BLOCK_S, self._play)
 
@@ -77,7 +78,7 @@ class SoundNode(Node[SoundParameters]):
         try:
             self._output = WavFile(self._path) if self._path else SoundCard(card, wait=not live)
         except OSError as error:
-            raise InputError(f"{self._path}: {error.strerror}; give sound:= another name") from None
+            raise write_error(self.parameters.output, error) from None
         self._began_ns = 0 if live else self.place.side.stamp_ns()
 
     def _take_scene(self, data: bytes) -> None:
@@ -121,6 +122,7 @@ class SoundNode(Node[SoundParameters]):
             self._output.write(np.round(mix * 32767).astype("<i2", order="C"))
         except OSError as error:
             self._problem = f"the sound has stopped: {self.parameters.output}: {error.strerror}"
+            self._stopped = self._problem if self._path else ""
             self._let_go()
 
     def _let_go(self) -> None:
@@ -137,7 +139,8 @@ class SoundNode(Node[SoundParameters]):
     def summary(self) -> dict[str, Any]:
         figures = {"seconds": self._played / RATE, "peak": self._peak}
         impacts = self._mixer.impacts if self._mixer else 0
-        return {"sound": {"output": self.parameters.output, **figures, "impacts": impacts}}
+        more = {"impacts": impacts} | ({"stopped": self._stopped} if self._stopped else {})
+        return {"sound": {"output": self.parameters.output, **figures, **more}}
 
     def warnings(self) -> list[str]:
         return [self._problem] if self._problem else []

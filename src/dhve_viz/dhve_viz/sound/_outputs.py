@@ -1,5 +1,6 @@
 """Where 16-bit stereo frames go: a WAV file, or a sound card through ALSA. Both raise `OSError`."""
 
+import contextlib
 import ctypes
 import errno
 import itertools
@@ -35,7 +36,13 @@ class WavFile:
         self._file = free.open("xb", buffering=0)
         self._wave = wave.Wave_write(self._file)
         self._wave.setparams((2, 2, RATE, 0, "NONE", ""))
-        self._wave.writeframes(b"")
+        try:
+            self._wave.writeframes(b"")
+        except OSError:
+            # Now, or it would try again when it is collected.
+            with contextlib.suppress(OSError):
+                self.close()
+            raise
 
     def write(self, frames: np.ndarray) -> None:
         if self._wave.tell() + len(frames) > _LARGEST_WAV_FRAMES:
