@@ -22,7 +22,7 @@ from support.peers import cut, forces_during, path_hand, peer, peers, pose, scen
 QUIET = {"noise": False}
 
 
-@pytest.mark.parametrize("scheme", ["1", "2", "3", "feedforward", "passive", "best"])
+@pytest.mark.parametrize("scheme", ["1", "2", "3", "feedforward", "passive", "predictive"])
 def test_a_silent_peer_fades_out_and_returns_without_a_jolt(scheme):
     with coupling.tracking({"scheme": scheme, "delay_ms": 50}, QUIET, {"gain": 0}) as simulator:
         simulator.run(2)
@@ -42,7 +42,9 @@ def test_a_silent_peer_fades_out_and_returns_without_a_jolt(scheme):
         assert peer(simulator, 1).warnings() == []
 
 
-@pytest.mark.parametrize(("scheme", "most_m"), [("2", 0.005), ("best", 0.0005)])
+@pytest.mark.parametrize(
+    ("scheme", "most_m"), [("2", 0.005), ("predictive", 0.0005), ("best", 0.005)]
+)
 def test_a_cube_that_is_carried_through_an_outage_comes_together_again(scheme, most_m):
     with peers(scene="shared_cube", scheme=scheme, network="italy") as simulator:
         for is_cut, seconds in ((False, 5), (True, 2), (False, 6)):
@@ -51,7 +53,7 @@ def test_a_cube_that_is_carried_through_an_outage_comes_together_again(scheme, m
         assert np.linalg.norm(pose(simulator, 1)[:3] - pose(simulator, 2)[:3]) < most_m
 
 
-@pytest.mark.parametrize(("scheme", "offset_s"), [("3", 0), ("best", -3600)])
+@pytest.mark.parametrize(("scheme", "offset_s"), [("3", 0), ("predictive", -3600), ("best", -3600)])
 def test_a_peer_that_restarts_takes_the_scene_as_it_is(tmp_path, scheme, offset_s):
     pusher = path_hand((1, [-0.07, 0, 0.02]), (2, [-0.04, 0, 0.02]), (2.3, [-0.07, 0, 0.02]))
     users = [path_hand((0, [0, 0, 0.1])), pusher]
@@ -70,7 +72,7 @@ def test_a_peer_that_restarts_takes_the_scene_as_it_is(tmp_path, scheme, offset_
 def test_clocks_that_are_seconds_apart_change_nothing():
     figures = []
     for offset_s in (0, -7.3):
-        with peers(network="ncsu") as simulator:
+        with peers(scheme="predictive", network="ncsu") as simulator:
             simulator.set_clock("site2", offset_s, drift_ppm=50 if offset_s else 0)
             simulator.run(8)
             figures.append(simulator.summary())
@@ -81,14 +83,14 @@ def test_clocks_that_are_seconds_apart_change_nothing():
 @pytest.mark.parametrize(
     ("difference", "named"),
     [
-        ({"user2.peer.scheme": "3"}, "its scheme is 3 and ours is best;"),
+        ({"user2.peer.scheme": "3"}, "its scheme is 3 and ours is predictive;"),
         ({"user2.peer.scene": "pursuit"}, "its scene is pursuit#"),
         ({"user2.peer.gains": "margin=2"}, "its margin is 2 and ours is 1.2;"),
         ({"user2.peer.packet_rate": 100}, "its packet_rate is 100 and ours is 1000;"),
     ],
 )
 def test_peers_that_differ_refuse_each_other_and_say_why(difference, named):
-    with peers(**difference) as simulator:
+    with peers(scheme="predictive", **difference) as simulator:
         simulator.run(1)
         assert f"user2 is refused: {named}" in peer(simulator, 1).warnings()[0]
         assert "user1 is refused" in peer(simulator, 2).warnings()[0]
@@ -106,7 +108,7 @@ def test_a_scene_is_known_by_its_content(tmp_path):
 
 def test_damaged_late_and_lost_messages_are_counted():
     link = {"emulator.corruption": 0.05, "emulator.correlation": 0, "emulator.order": "reorder"}
-    with peers(delay_ms=20, jitter_ms=1, loss=0.1, **link) as simulator:
+    with peers(scheme="predictive", delay_ms=20, jitter_ms=1, loss=0.1, **link) as simulator:
         simulator.run(4)
         figures = simulator.summary()
         truth = simulator.nodes["/user1/from_user2/emulator"].diagnostics()
@@ -147,7 +149,7 @@ class Spoiler(Node[Parameters]):
         stage.run(_spoil, _Relay(arriving=ports[0], leaving=ports[1]))
 
 
-@pytest.mark.parametrize("scheme", ["passive", "best", "distributed"])
+@pytest.mark.parametrize("scheme", ["passive", "predictive", "distributed", "best"])
 def test_senseless_values_from_a_peer_do_no_harm(scheme):
     *sites, network = make_plan("coupling", {"scheme": scheme}).processes
     spoiler = NodeSpec(f"{__name__}:Spoiler", "spoiler", remappings=network.nodes[0].remappings)

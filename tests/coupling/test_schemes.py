@@ -43,19 +43,22 @@ def test_the_literal_reading_of_scheme_2_leaves_the_copies_apart():
     assert apart == pytest.approx(squeeze * (1 / 2000 - 1 / 500), rel=0.05)
 
 
-def test_best_beats_scheme_3():
-    third, best = (
-        coupling.task_figures({"scheme": scheme, "network": "italy"}, 40) for scheme in (3, "best")
+def test_predictive_beats_scheme_3():
+    third, predictive = (
+        coupling.task_figures({"scheme": scheme, "network": "italy"}, 40)
+        for scheme in (3, "predictive")
     )
-    assert best["coherency_rms_mm"] < 0.35 * third["coherency_rms_mm"]
-    assert best["drag_ns_per_m"] < 0.35 * third["drag_ns_per_m"]
-    assert best["tracking_rms_mm"] < 1.2 * third["tracking_rms_mm"]
+    assert predictive["coherency_rms_mm"] < 0.35 * third["coherency_rms_mm"]
+    assert predictive["drag_ns_per_m"] < 0.35 * third["drag_ns_per_m"]
+    assert predictive["tracking_rms_mm"] < 1.2 * third["tracking_rms_mm"]
 
 
-def test_best_does_not_hide_its_drag_as_mass():
-    third, best = (coupling.shake({"scheme": s, "network": "italy"}, 0.5)[0] for s in (3, "best"))
-    assert abs(best) < abs(third)
-    undelayed = coupling.shake({}, 0.5)[0]
+def test_predictive_does_not_hide_its_drag_as_mass():
+    third, predictive = (
+        coupling.shake({"scheme": s, "network": "italy"}, 0.5)[0] for s in (3, "predictive")
+    )
+    assert abs(predictive) < abs(third)
+    undelayed = coupling.shake({"scheme": "predictive"}, 0.5)[0]
     assert undelayed.imag / math.pi == pytest.approx(0.25, rel=0.2)
     assert undelayed.real == pytest.approx(25, rel=0.05)
 
@@ -64,20 +67,23 @@ def test_best_does_not_hide_its_drag_as_mass():
     ("hand", "delay_ms", "users", "seconds"),
     [("stiff", 500, 2, 30), ("springy", 220, 2, 20), ("released", 50, 2, 10), ("stiff", 40, 4, 8)],
 )
-def test_best_settles_under_burst_loss(hand, delay_ms, users, seconds):
+def test_predictive_settles_under_burst_loss(hand, delay_ms, users, seconds):
     link = {"delay_ms": delay_ms, "loss": 0.1, "emulator.burst_length": 20, "users": users}
-    whole, last = coupling.sway(link, seconds, **HANDS[hand])
+    whole, last = coupling.sway({"scheme": "predictive", **link}, seconds, **HANDS[hand])
     assert whole > 0.004
     assert last < 0.05 * whole
 
 
 def test_the_guard_stills_a_heavy_loose_arm():
     hand = {"mass": 1.5, "stiffness": 120, "damping": 1.6}
-    assert coupling.sway({"delay_ms": 236}, 16, hand=hand)[1] < 0.0005
-    assert coupling.sway({"delay_ms": 236, "gains": "guard=0"}, 16, hand=hand)[1] > 0.005
+    link = {"scheme": "predictive", "delay_ms": 236}
+    assert coupling.sway(link, 16, hand=hand)[1] < 0.0005
+    assert coupling.sway({**link, "gains": "guard=0"}, 16, hand=hand)[1] > 0.005
 
 
-@pytest.mark.parametrize(("scheme", "lag_ms"), [(2, 0), (3, 408), ("lockstep", 204), ("best", 104)])
+@pytest.mark.parametrize(
+    ("scheme", "lag_ms"), [(2, 0), (3, 408), ("lockstep", 204), ("predictive", 104)]
+)
 def test_the_lag_of_a_users_own_push(scheme, lag_ms):
     lag = coupling.own_push_lag({"scheme": scheme, "delay_ms": 204})
     assert 1e3 * lag == pytest.approx(lag_ms, abs=6)
@@ -124,7 +130,9 @@ def test_waves_make_no_energy_where_a_spring_does(tmp_path):
     assert energy_made(tmp_path, 1, "stiffness=200,damping=0") > 1
 
 
-@pytest.mark.parametrize("scheme", ["1", "2", "3", "feedforward", "passive", "best", "distributed"])
+@pytest.mark.parametrize(
+    "scheme", ["1", "2", "3", "feedforward", "passive", "predictive", "distributed"]
+)
 def test_a_box_that_is_pushed_off_centre_turns_alike_at_three_peers(tmp_path, scheme):
     pusher = path_hand(
         (1, [-0.032, 0.015, 0.015]), (3, [0.005, 0.015, 0.015]), (3.3, [-0.05, 0, 0.015])
@@ -135,11 +143,11 @@ def test_a_box_that_is_pushed_off_centre_turns_alike_at_three_peers(tmp_path, sc
         copies = np.array([pose(simulator, user) for user in (1, 2, 3)])
     assert (copies[:, 0] > 0.008).all()
     assert (copies[:, 5] < -0.03).all()
-    assert np.ptp(copies[:, :3], axis=0).max() < (0.0003 if scheme == "best" else 0.005)
-    assert np.ptp(copies[:, 3:], axis=0).max() < (0.005 if scheme == "best" else 0.08)
+    assert np.ptp(copies[:, :3], axis=0).max() < (0.0003 if scheme == "predictive" else 0.005)
+    assert np.ptp(copies[:, 3:], axis=0).max() < (0.005 if scheme == "predictive" else 0.08)
 
 
-@pytest.mark.parametrize("scheme", ["best", "distributed"])
+@pytest.mark.parametrize("scheme", ["predictive", "distributed"])
 def test_a_grabbed_box_is_lifted_and_dropped_at_both_peers(tmp_path, scheme):
     lifter = path_hand(
         (1, [-0.035, 0, 0.025]),
@@ -157,10 +165,11 @@ def test_a_grabbed_box_is_lifted_and_dropped_at_both_peers(tmp_path, scheme):
         np.testing.assert_allclose(pose(run, 1)[:3], pose(run, 2)[:3], atol=6e-4)
 
 
-def test_more_bodies_than_fit_one_message_end_up_together(tmp_path):
+@pytest.mark.parametrize("scheme", ["best", "distributed"])
+def test_more_bodies_than_fit_one_message_end_up_together(tmp_path, scheme):
     pusher = path_hand((1, [-0.032, 0.01, 0.015]), (4, [0.06, 0.01, 0.015]), (4.3, [0, 0, 0.1]))
     scene = table_scene(tmp_path, [IDLE, pusher], boxes=7)
-    with peers("peer_to_peer", scene=scene, delay_ms=60, loss=0.1) as simulator:
+    with peers("peer_to_peer", scene=scene, scheme=scheme, delay_ms=60, loss=0.1) as simulator:
         simulator.run(5.5)
         assert pose(simulator, 1, 4)[0] > 0.19
         for body in range(1, 8):
@@ -168,12 +177,16 @@ def test_more_bodies_than_fit_one_message_end_up_together(tmp_path):
             assert np.abs(apart[:3]).max() < 6e-4
 
 
-def test_peer_to_peer_shows_its_corrections_through_the_interpolator(tmp_path):
+def test_distributed_shows_its_corrections_through_the_interpolator(tmp_path):
     pusher = path_hand((1, [-0.032, 0, 0.015]), (4, [0.05, 0, 0.015]))
     scene, steps = table_scene(tmp_path, [pusher, IDLE]), {}
     for interpolation in ("none", "linear"):
         with peers(
-            "peer_to_peer", scene=scene, delay_ms=100, interpolation=interpolation
+            "peer_to_peer",
+            scene=scene,
+            scheme="distributed",
+            delay_ms=100,
+            interpolation=interpolation,
         ) as simulator:
             shown = simulator.tap("/user2/shown", BodyStates, 8000)
             simulator.run(4)
