@@ -116,6 +116,11 @@ LAYOUTS = {
     ),
     "TUM, bare": ("", "{unix} " + POSE.replace(",", " ")),
     "Unity's names": ("Frame,Time,PosX,PosY,PosZ,RotX,RotY,RotZ,RotW", "{n},{t}," + POSE),
+    "Unity's vectors": (
+        "frame,time,position,rotation",
+        "{n},{t},({x}, {y}, {z}),({i}, {j}, {k}, {w})",
+    ),
+    "a lone w": ("t_s,x,y,z,w,i,j,k", "{t},{x},{y},{z},{w},{i},{j},{k}"),
     "q0 first": ("t_s,x,y,z,q0,q1,q2,q3", "{t},{x},{y},{z},{w},{i},{j},{k}"),
     "axis first": ("sim_time,x_pos,y_pos,z_pos,x_quat,y_quat,z_quat,w_quat", "{t}," + POSE),
     "angles": ("t_s,x,y,z,roll_deg,pitch_deg,yaw_deg", "{t},{x},{y},{z},{r},{p},{a}"),
@@ -170,7 +175,7 @@ def test_each_hand_gets_its_own_orientation(save):
     assert inspected(file, columns=chosen)["columns_left"] == [n for n in names if "head" in n]
 
 
-@pytest.mark.parametrize("header", ["", "t_s,x,y,z,quat1,quat2,quat3,quat4"])
+@pytest.mark.parametrize("header", ["", "t_s,x,y,z,quat1,quat2,quat3,quat4", "t_s,x,y,z,a,b,c,d"])
 def test_an_unknown_order_of_w_is_said_and_can_be_given(save, caplog, header):
     file = save(motion(header, "{t},{x},{y},{z},{w},{i},{j},{k}"))
     assert (played(file)["pose"][:, 6] == 1).all()

@@ -89,7 +89,7 @@ def test_given_delays_are_replayed_in_order_and_emulated_to_the_same_mean(tmp_pa
         (["corner"], "d.txt", "1", "did you mean 'corners'"),
         (["grasp"], "d.txt", "1", "only coupling"),
         (["coupling"], "d.txt", "10\n-3", r"d\.txt.*2"),
-        (["coupling"], "d.txt", "20000\n21000", "is in ms"),
+        (["coupling"], "d.txt", "delay_ms\n20000\n21000", "is in ms"),
         (["coupling"], "d.yaml", "delay_ms: 20", "no file of delays"),
     ],
 )

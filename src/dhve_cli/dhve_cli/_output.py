@@ -6,7 +6,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from dhve_cli._json_file import write_json
@@ -53,7 +53,7 @@ def rendered(figures: Mapping[str, Any]) -> Group:
             single[key] = figure
         elif entries:
             parts += [_table(key, entries), ""]
-    grid = Table.grid(padding=(0, 2))
+    grid = Table.grid("", Column(overflow="fold"), padding=(0, 2))
     for key, figure in flattened(single).items():
         grid.add_row(Text(key), _cell(figure))
     return Group(*parts, grid)

@@ -272,6 +272,7 @@ def read_table(
     header_has: Sequence[str] = (),
     samples: bool = False,
     most_bytes: int = MOST_BYTES,
+    edited: Callable[[str], str] = str,
 ) -> TextTable:
     """Read a table with at least one row, or raise `InputError`.
 
@@ -280,6 +281,7 @@ def read_table(
 
     Every line under the header that could be a row is one, be it "#3" or "Sum". With `samples`,
     the caller says that no row has a name: `#` lines and a last row of totals are then left out.
+    Each line passes through `edited` before it is split.
     """
     path, wanted = Path(os.path.expanduser(file)), set(map(_key, header_has))
     if sum(block.count("\n") for block in _blocks(path, most_bytes)) > MOST_ROWS + _TOP_LINES:
@@ -288,14 +290,14 @@ def read_table(
     def is_header(cells: list[str]) -> bool:
         return 0 < len(wanted) <= len(cells) and any(_key_without_unit(c) in wanted for c in cells)
 
-    top = [*itertools.islice(text_lines(path, most_bytes), _TOP_LINES), ""]
+    top = [*itertools.islice(map(edited, text_lines(path, most_bytes)), _TOP_LINES), ""]
     delimiter, names, width, first = layout = find_layout(path, top, is_header)
     is_comment = is_remark if samples else functools.partial(_is_comment, layout=layout)
     # Files that were joined repeat their header.
     no_rows = (names, [""] if width > 1 else [])
 
     def rows() -> Iterator[Row]:
-        lines = itertools.islice(text_lines(path, most_bytes), first - 1, None)
+        lines = itertools.islice(map(edited, text_lines(path, most_bytes)), first - 1, None)
         found = split_rows(path, lines, delimiter, is_comment, first)
         return (row for row in found if row[1] not in no_rows)
 

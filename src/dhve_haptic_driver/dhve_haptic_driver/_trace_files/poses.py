@@ -23,7 +23,7 @@ _GENERIC = re.compile(
     r"\b[pqrto]$|^[pq]\b|pose\b|position|translation|trans\b|location|loc\b|pos\b"
     r"|quat\w*|rotation|rot\b|orientation|ori\b|euler|angles?"
 )
-_AXES = {"roll": "r", "pitch": "p", "yaw": "a"}
+_AXES = {"roll": "r", "pitch": "p", "yaw": "a", "scalar": "w", "real": "w"}
 _Sets = dict[str, dict[str, list[int]]]
 
 
@@ -152,6 +152,16 @@ def find_orientation(
         return Orientation(columns)
     # The position's own columns are no orientation, whatever w stands beside them.
     sets = _sets([name if at not in position else "" for at, name in enumerate(names)])
+    # A lone w belongs to the three columns beside it, such as rx, ry, rz or i, j, k.
+    for w in sets[""]["w"] if not sets[""]["x"] else ():
+        for others in ([w - 3, w - 2, w - 1], [w + 1, w + 2, w + 3]):
+            is_free = {*others} <= {*range(table.width)} - {*position}
+            in_order = is_free and "".join(names[at][-1:] for at in others).lower() in (
+                "xyz",
+                "ijk",
+            )
+            if in_order and is_rotation(_top(table, [*others, w])):
+                return Orientation([*others, w])
     found = {stem: _rotation_in(table, stem, axes, unity) for stem, axes in sets.items()}
     found = {stem: each for stem, each in found.items() if each.columns or each.doubt}
     owner = _owner(next((stem for stem, each in triples(names) if each == position), ""))
@@ -163,12 +173,11 @@ def find_orientation(
     best = [found[stem] for stem, rank in ranks.items() if rank == max(ranks.values())]
     if len(best) == 1:
         return best[0]
-    if others := [label(table, each.columns) or each.doubt for each in best or found.values()]:
-        return Orientation([], f"it is not clear that {' or '.join(others[:4])} is the position's")
-    # With no header, any four columns of length 1 are worth a word.
-    for at in range(0 if table.names else table.width - 3):
-        if not {*(columns := [*range(at, at + 4)])} & {*position} and is_rotation(
-            _top(table, columns)
-        ):
+    if offers := [label(table, each.columns) or each.doubt for each in best or found.values()]:
+        return Orientation([], f"it is not clear that {' or '.join(offers[:4])} is the position's")
+    # Whatever their names, four columns of length 1 that are no mere flags are worth a word.
+    for at in range(table.width - 3):
+        top = _top(table, columns := [*range(at, at + 4)])
+        if not {*columns} & {*position} and is_rotation(top) and (np.ptp(top % 1, 0) > 0).sum() > 1:
             return Orientation([], f"which of {label(table, columns)} is w is not said")
     return Orientation([])

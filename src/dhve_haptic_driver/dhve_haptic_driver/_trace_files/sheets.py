@@ -10,6 +10,7 @@ from dhve_core.errors import InputError
 from dhve_core.tables import TextTable, read_table
 from dhve_haptic_driver._trace_files.echo import csv_names, is_echo, is_rotation, read_echo
 from dhve_haptic_driver._trace_files.options import MissingArgumentError, TraceOptions
+from dhve_haptic_driver._trace_files.vectors import has_vectors, read_vectors
 
 _WHOSE = re.compile(
     r"(.* )?(body|user|child frame id|name|bone|joint|tracker|object|hand|side|device|sensor"
@@ -18,7 +19,9 @@ _WHOSE = re.compile(
 
 
 def open_trace(path: Path) -> TextTable:
-    return read_echo(path) if is_echo(path) else read_table(path, samples=True)
+    if is_echo(path):
+        return read_echo(path)
+    return read_vectors(path) if has_vectors(path) else read_table(path, samples=True)
 
 
 def column_names(table: TextTable, options: TraceOptions) -> list[str]:
