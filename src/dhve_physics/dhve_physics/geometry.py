@@ -10,6 +10,7 @@ import pydantic
 
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.plugins import load_plugin
+from dhve_physics._winding import encloses, wound_alike, wound_outwards
 
 MOST_TRIANGLES = 5_000_000
 PART_ROWS = 4096
@@ -47,6 +48,11 @@ class Geometry:
     def moved(self, offset: Any = 0.0, scale: float = 1.0) -> "Geometry":
         """Return it scaled about the origin and then shifted."""
         return Geometry(self.vertices * scale + offset, self.faces)
+
+    def stretched(self, factors: Any) -> "Geometry":
+        """Return it scaled along each axis. A mirrored solid keeps its outside."""
+        faces = self.faces if np.prod(np.sign(factors)) > 0 else self.faces[:, ::-1].copy()
+        return Geometry(self.vertices * factors, faces)
 
     def area_vectors(self) -> np.ndarray:
         """Return each face's normal times its area."""
@@ -118,6 +124,8 @@ def cleaned(raw: Geometry, name: str) -> Geometry:
     if not len(faces):
         raise InputError(f"{name}: the mesh is empty: no face has an area; export it again")
     geometry = Geometry(*_used_only(welded.vertices, _without_repeats(faces)))
+    if not geometry.is_closed():
+        geometry = Geometry(geometry.vertices, wound_alike(geometry.faces)[0])
     if geometry.signed_volume() < 0 and geometry.is_closed():
         return Geometry(geometry.vertices, np.ascontiguousarray(geometry.faces[:, ::-1]))
     return geometry
@@ -145,7 +153,8 @@ def _without_repeats(faces: np.ndarray) -> np.ndarray:
 
 def mass_properties(geometry: Geometry) -> MassProperties:
     """Integrate over the solid, or over a shell 1 mm thick if the faces enclose none."""
-    centred = geometry.moved(-geometry.middle)
+    vertices = geometry.vertices - geometry.middle
+    centred = Geometry(vertices, wound_outwards(vertices, geometry.faces))
     corners = centred.vertices[centred.faces]
     total = corners.sum(axis=1)
     area_vectors = centred.area_vectors()
@@ -161,9 +170,7 @@ def mass_properties(geometry: Geometry) -> MassProperties:
         return MassProperties(float(volume), centre + geometry.middle, inertia, points == 3)
 
     volumes = (corners[:, 0] * area_vectors).sum(axis=1) / 3
-    # Holes leave the area vectors a sum, which bounds the error of the volume.
-    leak = np.linalg.norm(area_vectors.sum(axis=0)) * geometry.extents.max() / 3
-    if abs(volumes.sum()) > 4 * leak + 1e-9 * areas.sum() ** 1.5:
+    if encloses(volumes.sum(), area_vectors.sum(axis=0), geometry.extents.max()):
         solid = integrated(volumes * np.sign(volumes.sum()), 4)
         moments = np.linalg.eigvalsh(solid.inertia)
         if moments[0] > 0 and moments[0] + moments[1] >= moments[2]:

@@ -24,6 +24,7 @@ from dhve_physics.scene_parts import (
     Part,
     PoseNumbers,
     Positive,
+    Scale,
     Vector,
     quaternion_of,
 )
@@ -62,7 +63,8 @@ class MeshShape(Part):
     file: FilePath
     units: MeshUnits | None = None
     """Left out: what the file declares, or else metres."""
-    scale: Positive = 1.0
+    scale: Scale = (1.0, 1.0, 1.0)
+    """One factor, or one for each of the body's axes. A negative one mirrors the mesh."""
     centre: bool = False
     """Whether to put the middle of the mesh, not the file's origin, at the body's position."""
 

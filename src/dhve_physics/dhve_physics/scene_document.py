@@ -165,7 +165,10 @@ def _geometry(shape: MeshShape | GeneratedShape, place: str) -> Geometry:
         return generate(shape.generator, shape.parameters, place)
     from dhve_physics.mesh_files import load_mesh
 
-    geometry = load_mesh(shape.file, shape.units or "", shape.scale)
+    largest = max(map(abs, shape.scale))
+    geometry = load_mesh(shape.file, shape.units or "", largest)
+    if set(shape.scale) != {largest}:
+        geometry = geometry.stretched(np.divide(shape.scale, largest))
     return geometry.moved(-geometry.middle) if shape.centre else geometry
 
 

@@ -67,6 +67,20 @@ def _located(given: str, info: pydantic.ValidationInfo) -> str:
         raise ValueError(str(error)) from None
 
 
+def _three_factors(given: Any) -> Any:
+    factors = given.split() if isinstance(given, str) else given
+    factors = factors if isinstance(factors, list | tuple) else [factors]
+    if len(factors) not in (1, 3):
+        raise ValueError(f"has {len(factors)} numbers; give one, or one for each of x, y and z")
+    return tuple(factors) * (3 // len(factors))
+
+
+def _not_flattening(factors: tuple[float, float, float]) -> tuple[float, float, float]:
+    if min(map(abs, factors)) <= 1e-6 * max(map(abs, factors)):
+        raise ValueError("flattens the mesh; give no factor of 0, or a millionth of another")
+    return factors
+
+
 def _not_a_truth(given: Any) -> Any:
     if isinstance(given, bool):
         raise ValueError(f"is {str(given).lower()}; give a number")
@@ -80,6 +94,12 @@ NotNegative = Annotated[float, Field(ge=0, le=_LARGEST), NUMERIC]
 Share = Annotated[float, Field(ge=0, le=1), NUMERIC]
 Length = Annotated[float, Field(ge=1e-6, le=1e3), NUMERIC]
 Vector = tuple[Number, Number, Number]
+_Factor = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST), NUMERIC]
+Scale = Annotated[
+    tuple[_Factor, _Factor, _Factor],
+    BeforeValidator(_three_factors),
+    AfterValidator(_not_flattening),
+]
 Orientation = Annotated[tuple[float, float, float, float], AfterValidator(_unit_quaternion)]
 PoseNumbers = Annotated[tuple[Number, ...], AfterValidator(_full_pose)]
 Axes = Annotated[str, BeforeValidator(_axes)]

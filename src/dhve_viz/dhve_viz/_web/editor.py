@@ -156,8 +156,10 @@ class Editor:
             bind(gui.add_vector3("Size, m", shape.size, step=1e-4), "shape.size")
         elif isinstance(shape, SphereShape):
             bind(gui.add_number("Radius, m", shape.radius, step=1e-4), "shape.radius")
+        elif isinstance(shape, MeshShape) and len(set(shape.scale)) == 1:
+            bind(gui.add_number("Scale", shape.scale[0], step=1e-3), "shape.scale")
         elif isinstance(shape, MeshShape):
-            bind(gui.add_number("Scale", shape.scale, step=1e-3), "shape.scale")
+            bind(gui.add_vector3("Scale", shape.scale, step=1e-3), "shape.scale")
         if shape.type != "plane":
             bind(gui.add_checkbox("Static", body.static), "static")
             if body.density:
