@@ -8,6 +8,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from dhve_core.local_paths import recall
+
 # What concerns this machine, the outputs and the devices is never taken over.
 _OWN = re.compile(
     r"record|variables|viewer|sound.*|trace.*|device(_name|_options)?|standby"
@@ -44,6 +46,9 @@ def _recorded(topology: str, given: Mapping[str, Any], known: Collection[str]) -
         recorded |= run.get("overrides", {})
     else:
         recorded.pop("config", None)
+    for name in recorded.keys() & run.get("files", {}).keys():
+        near = trace.absolute().parents[:2]
+        recorded[name] = recall(str(recorded[name]), str(run["files"][name]), *near)
     replaced = {each for name in given for each in (name, *_REPLACED_TOGETHER.get(name, ()))}
     replaced |= {"users"} if len(devices) > 1 else set()
     return {

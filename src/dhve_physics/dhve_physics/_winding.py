@@ -99,7 +99,7 @@ def _shell_signs(patches: _Patches) -> np.ndarray:
         for host in shells[:rank][beyond < flush[rank]][::-1]:
             corners = patches.corners[patches.rows(host)]
             tests += _SAMPLES * (len(corners) + 1000)
-            points = patches.just_behind(shell, flush[rank] * given[shell])
+            points = patches.just_behind(int(shell), flush[rank] * given[shell])
             inside = np.mean([_is_inside(point, _RAY, corners) for point in points])
             if inside > 0:
                 # Only the winding tells whether a shell that is partly inside cuts or adds.

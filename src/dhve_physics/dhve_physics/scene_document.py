@@ -14,6 +14,7 @@ import numpy as np
 import pydantic
 
 from dhve_core.errors import InputError
+from dhve_core.local_paths import without_folders
 from dhve_physics._height_maps import height_map
 from dhve_physics.geometry import Geometry, checked, generate
 from dhve_physics.scene import GeneratedShape, MeshShape, Scene, load_scene
@@ -83,10 +84,10 @@ class SceneDocument:
         return document
 
     def to_bytes(self) -> bytes:
-        """Serialise. Bodies that share a geometry share its bytes."""
+        """Serialise, naming no local folder. Bodies that share a geometry share its bytes."""
         geometries = list(dict.fromkeys([*self.meshes.values(), *self.displays.values()]))
         header = _Header.model_construct(
-            scene=self.scene,
+            scene=_without_paths(self.scene),
             geometries=[(len(each.vertices), len(each.faces)) for each in geometries],
             meshes={name: geometries.index(each) for name, each in self.meshes.items()},
             displays={name: geometries.index(each) for name, each in self.displays.items()},
@@ -158,6 +159,30 @@ class SceneDocument:
             heights = self.height_maps.get(name)
             if material.bump and (heights is None or not (abs(heights - 0.5) <= 0.5).all()):
                 raise ValueError(f"'{name}' has no usable height map")
+
+
+def _without_paths(scene: Scene) -> Scene:
+    """The document holds what the files held, so their names are only labels."""
+
+    def label(shape: Any) -> Any:
+        if isinstance(shape, MeshShape):
+            return shape.model_copy(update={"file": Path(shape.file).name})
+        if isinstance(shape, GeneratedShape):
+            return shape.model_copy(update={"parameters": without_folders(shape.parameters)})
+        return shape
+
+    bodies = tuple(
+        body.model_copy(update={"shape": label(body.shape), "display": label(body.display)})
+        for body in scene.bodies
+    )
+    materials = dict(scene.materials)
+    for name, material in scene.materials.items():
+        if material.bump and material.bump.image:
+            bump = material.bump.model_copy(update={"image": Path(material.bump.image).name})
+            materials[name] = material.model_copy(update={"bump": bump})
+    handlers = without_folders(scene.contact_handlers)
+    changes = {"bodies": bodies, "materials": materials, "contact_handlers": handlers}
+    return scene.model_copy(update=changes)
 
 
 def _geometry(shape: MeshShape | GeneratedShape, place: str) -> Geometry:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dhve_core.errors import InputError
+from dhve_core.local_paths import remember
 from dhve_core.writing import write_error
 from dhve_lab.study._records import ClosingRecord, ParticipantRecord, StudyRecord, TrialRecord
 from dhve_lab.study._setups import ADDRESSES, difference, setup_of
@@ -154,10 +155,10 @@ def _adopt(study: Path, source: ProtocolFile) -> None:
         raise InputError(f"{study}: holds other files; name a new or empty folder with --out")
     record, copy = _revision(study, len(records) + 1)
     own = source.path not in shipped_protocols().values()
-    place = os.path.relpath(source.path.resolve(), study.resolve()) * own
-    StudyRecord(fingerprint=source.fingerprint, protocol=source.protocol, source=place).write(
-        record
-    )
+    name, key = (source.path.name, remember(source.path)) if own else ("", "")
+    StudyRecord(
+        fingerprint=source.fingerprint, protocol=source.protocol, source=name, source_key=key
+    ).write(record)
     with contextlib.suppress(FileExistsError), copy.open("xb") as file:
         file.write(source.path.read_bytes())
 

@@ -7,11 +7,12 @@ import contextlib
 import socket
 import time
 from multiprocessing.connection import Connection
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import pydantic
 
 from dhve_core.errors import InputError
+from dhve_lab.study._records import SHAREABLE
 from dhve_runtime.hosts import Link
 
 _MOST_BYTES = 2**20
@@ -29,7 +30,7 @@ class Message(pydantic.BaseModel):
     ok: bool = True
     number: int = pydantic.Field(default=0, ge=0, le=9999)
     terms: dict[str, str] = {}
-    figures: dict[str, Any] = {}
+    figures: Annotated[dict[str, Any], SHAREABLE] = {}
 
 
 class Partner:

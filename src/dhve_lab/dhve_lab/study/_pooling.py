@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dhve_core.errors import InputError
+from dhve_core.local_paths import recall, without_folders
 from dhve_lab.study._answers import Answers
 from dhve_lab.study._folder import STUDY_FILE, revisions
 from dhve_lab.study._folder_answers import has_people, read_folder
@@ -37,6 +38,15 @@ def _other_design(one: Protocol, other: Protocol) -> str:
     return next((name for key, name in _DESIGN.items() if designs[0][key] != designs[1][key]), "")
 
 
+def _labels(sources: Sequence[Path]) -> dict[Path, str]:
+    """Name the sources without their folders, and number those of one name in the order given."""
+    names = [path.resolve().name for path in sources]
+    return {
+        path: name + f" ({names[: index + 1].count(name)})" * (names.count(name) > 1)
+        for index, (path, name) in enumerate(zip(sources, names, strict=True))
+    }
+
+
 def _rules(protocol: Protocol) -> str:
     return protocol.model_dump_json(include={"analysis", "measures"})
 
@@ -46,7 +56,9 @@ def _as_edited(folder: Path, notes: list[str]) -> Protocol:
     records = revisions(folder)
     first, latest = next(iter(records.values())), [*records.values()][-1]
     files = {copy: record.protocol for copy, record in records.items()}
-    files |= {folder / latest.source: latest.protocol} if latest.source else {}
+    if latest.source:
+        near = folder.absolute().parent if latest.source_key else folder
+        files.setdefault(near / recall(latest.source, latest.source_key, near), latest.protocol)
     edits: dict[str, tuple[Path, Protocol]] = {}
     for path, stored in files.items():
         try:
@@ -55,7 +67,9 @@ def _as_edited(folder: Path, notes: list[str]) -> Protocol:
                 raise InputError(f"{path}: its {key} is not what was run")
         except InputError as error:
             # A file elsewhere may have become another study's.
-            notes += [f"{error}. That file is not followed."] * (path in records)
+            notes += [f"{without_folders(str(error))}. That file is not followed."] * (
+                path in records
+            )
             continue
         if _rules(now) != _rules(stored):
             edits[_rules(now)] = path, now
@@ -64,7 +78,8 @@ def _as_edited(folder: Path, notes: list[str]) -> Protocol:
         raise InputError(f"{names} ask for different analyses; choose one with --protocol")
     path, protocol = next(iter(edits.values()), ([*records][-1], latest.protocol))
     if _rules(protocol) != _rules(first.protocol):
-        notes.append(f"'analysis' or 'measures' changed after the study began; {path} is followed.")
+        changed = "'analysis' or 'measures' changed after the study began"
+        notes.append(f"{changed}; {path.name} is followed.")
     return protocol
 
 
@@ -128,7 +143,9 @@ def pooled(sources: Sequence[Path], protocol: Protocol | None) -> Answers:
     rehearsals = not (sheets or any(map(has_people, folders)))
     records = {f: StudyRecord.read(f / STUDY_FILE) for f in folders if rehearsals or has_people(f)}
     protocol = _shared_protocol(records, protocol, notes)
-    notes += [f"{f}: nobody held a device, so it is left out." for f in folders if f not in records]
+    labels = _labels(sources)
+    idle = [labels[folder] for folder in folders if folder not in records]
+    notes += [f"{label}: nobody held a device, so it is left out." for label in idle]
     parts = {
         folder: read_folder(folder, protocol or record.protocol, record.protocol, rehearsals)
         for folder, record in records.items()
@@ -140,7 +157,7 @@ def pooled(sources: Sequence[Path], protocol: Protocol | None) -> Answers:
     whole = Answers(next(iter(parts.values())).kind, protocol, notes=notes)
     for path, part in parts.items():
         # Every folder has a P001, and every group may.
-        source = f"{path}/" * (len(parts) > 1)
+        source = f"{labels[path]}/" * (len(parts) > 1)
         groups = {(row.participant, row.group) for row in part.rows}
         reused = len({who for who, _ in groups}) < len(groups)
         notes += [f"{path}: an id is in several groups, and counts as a person in each."] * reused

@@ -2,14 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
 from dhve_core.errors import InputError, RunError
+from dhve_core.local_paths import without_folders
 from dhve_lab.study.protocol import Protocol
 
 FIRST, SECOND, NO_DIFFERENCE = "A", "B", "no difference"
+SHAREABLE = pydantic.AfterValidator(without_folders)
 
 
 def sync_folder(folder: Path) -> None:
@@ -54,12 +56,13 @@ class StudyRecord(_Record):
     fingerprint: str
     protocol: Protocol
     source: str = ""
-    """The protocol's file, from the study's folder."""
+    source_key: str = ""
+    """The name of the protocol's file, and the key by which this account finds it."""
 
 
 class ParticipantRecord(_Record):
     group: str
-    arguments: dict[str, str]
+    arguments: Annotated[dict[str, str], SHAREABLE]
     """Those of the command line."""
     simulated_hands: bool
     """No user held a device."""
@@ -69,9 +72,9 @@ class ParticipantRecord(_Record):
 class RunRecord(pydantic.BaseModel):
     condition: str
     bag: str
-    arguments: dict[str, str]
-    summary: dict[str, Any]
-    warnings: list[str] = []
+    arguments: Annotated[dict[str, str], SHAREABLE]
+    summary: Annotated[dict[str, Any], SHAREABLE]
+    warnings: Annotated[list[str], SHAREABLE] = []
     interrupted: int = 0
     """How often it was stopped, or failed, before it went through."""
     pose_share: float | None = None

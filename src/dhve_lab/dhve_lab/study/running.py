@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dhve_core.errors import InputError, RunError
+from dhve_core.local_paths import without_folders
 from dhve_lab.study import _folder
 from dhve_lab.study._order import next_trial, planned_order
 from dhve_lab.study._page import Screen, StudyPage
@@ -77,7 +78,9 @@ class _Study:
         stage.show(Screen("Waiting for your partner"))
         shared = {k: v for k, v in self._arguments.items() if not is_own_to_a_host(k)}
         terms = {"the protocol's design": self._source.fingerprint, "--group": self._group}
-        theirs = _agree(partner, terms | shared, own, "simulated" if simulated else "held")
+        theirs = _agree(
+            partner, terms | without_folders(shared), own, "simulated" if simulated else "held"
+        )
         if not partner.leads:
             own = _folder.choose_participant(self._out, theirs.number, new=False)
         return own, simulated and theirs.figures.get("hands") == "simulated"

@@ -6,6 +6,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 from dhve_core.figures import flattened
+from dhve_core.local_paths import without_folders
 from dhve_runtime.node import Node
 
 _DROPS = ("wrong_size", "non_finite", "corrupt", "other_writer", "failed")
@@ -16,11 +17,11 @@ def _status(name: str, figures: Mapping[str, Any], warnings: list[str]) -> Diagn
     return DiagnosticStatus(
         level=DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK,
         name=name,
-        message="; ".join(warnings) or "OK",
+        message="; ".join(without_folders(warnings)) or "OK",
         hardware_id="dhve",
         values=[
             KeyValue(key=key, value=f"{figure:.6g}" if isinstance(figure, float) else str(figure))
-            for key, figure in flattened(figures).items()
+            for key, figure in without_folders(flattened(figures)).items()
         ],
     )
 

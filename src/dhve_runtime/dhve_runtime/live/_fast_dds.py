@@ -23,10 +23,13 @@ _NO_SPARE_PORTS = 1
 _MOST_LOCAL_PROCESSES = 32
 _LEASE_S, _ANNOUNCEMENT_S = 5, 1
 # Fast DDS 3.2's thread that fetches others' types can crash. ROS matches topics by type name.
-_NO_TYPE_LOOKUP = """
-    <propertiesPolicy><properties><property>
-      <name>fastdds.type_propagation</name><value>registration_only</value>
-    </property></properties></propertiesPolicy>"""
+# Left empty, the account's and the host's names would be filled in and sent to every peer.
+_PROPERTIES = """
+    <propertiesPolicy><properties>
+      <property><name>fastdds.type_propagation</name><value>registration_only</value></property>
+      <property><name>fastdds.physical_data.user</name><value>dhve</value></property>
+      <property><name>fastdds.physical_data.host</name><value>dhve</value></property>
+    </properties></propertiesPolicy>"""
 
 
 def _locators(places: Sequence[tuple[str, int]]) -> str:
@@ -58,7 +61,7 @@ def _over_udp(rtps: str, options: str) -> bytes:
     only = f"""
         <useBuiltinTransports>false</useBuiltinTransports>
         <userTransports><transport_id>{name}</transport_id></userTransports>"""
-    return _profiles(only + _NO_TYPE_LOOKUP + rtps, transport)
+    return _profiles(only + _PROPERTIES + rtps, transport)
 
 
 def link_profile(addresses: Sequence[str], port: int, peers: Sequence[tuple[str, int]]) -> bytes:

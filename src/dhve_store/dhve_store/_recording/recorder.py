@@ -4,6 +4,7 @@ import collections
 import contextlib
 import functools
 import json
+import os
 import secrets
 import socket
 import time
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from dhve_core.errors import InputError
+from dhve_core.local_paths import remember, without_folders
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_store._recording import handover
@@ -59,6 +61,14 @@ def _in_step(blocks: list[Block]) -> list[Block]:
     ]
 
 
+def _file_keys(run: dict[str, Any]) -> dict[str, Any]:
+    """Return, by argument, the keys by which a run that repeats this one finds its files."""
+    given = run.get("arguments", {}) | run["overrides"]
+    paths = {name: os.path.expanduser(str(value)) for name, value in given.items()}
+    keys = {name: remember(Path(path)) for name, path in paths.items() if os.path.isfile(path)}
+    return {"files": keys} if keys else {}
+
+
 class Recorder(Node[RecorderParameters]):
     """See docs/recording.md."""
 
@@ -71,7 +81,7 @@ class Recorder(Node[RecorderParameters]):
             run = json.loads(given.description) | {"overrides": json.loads(given.overrides)}
         except (ValueError, TypeError):
             raise InputError(f"{self.place.full_name}: give description as a JSON object") from None
-        self._description = json.dumps({"version": 1} | run)
+        self._description = json.dumps(without_folders({"version": 1} | run | _file_keys(run)))
         nothing = Block.of([])  # Compiles the kernels before anything runs.
         gather(0, nothing.rows, 0)
         self._bag: BagWriter | None = None
@@ -146,7 +156,8 @@ class Recorder(Node[RecorderParameters]):
         self._follow(note.get("documents", ()))
         for key, topic in (("parameters", notes.PARAMETERS), ("summary", notes.SUMMARY)):
             if note.get(key):
-                self._note(topic, [notes.string_cdr(json.dumps(note[key]))], note["stamp_ns"])
+                text = json.dumps(without_folders(note[key]))
+                self._note(topic, [notes.string_cdr(text)], note["stamp_ns"])
 
     def _flush(self) -> None:
         self._meet_scribes()
