@@ -37,7 +37,7 @@ class SeatNode(Node[SeatParameters]):
             self.log.info("joined the scene '%s' at %s", scene.name, self.parameters.server)
             seat = scene.user(self.parameters.user)
             if self.parameters.expected not in ("", seat.model_dump_json()):
-                pose = ",".join(f"{number:g}" for number in seat.device_pose)
+                pose = ",".join(f"{number:.12g}" for number in seat.device_pose)
                 self._misplaced = [
                     f"the server's scene is '{scene.name}', which seats this user differently; "
                     f"give this site the same scene:=, or device_pose:={pose}"

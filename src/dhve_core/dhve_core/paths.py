@@ -18,6 +18,7 @@ import numpy as np
 import pydantic
 
 from dhve_core.jit import jit
+from dhve_core.limits import FARTHEST_M
 from dhve_core.records import Record, Table
 from dhve_core.rotations import Pose, Quat, turn_between, turned
 from dhve_core.vectors import ZERO, Vec3
@@ -26,7 +27,7 @@ Easing = Literal["linear", "parabolic", "smooth"]
 """Constant speed; constant acceleration, then as much deceleration; minimum jerk."""
 _LINEAR, _PARABOLIC, _SMOOTH = range(3)
 
-_Metres = Annotated[float, pydantic.Field(ge=-1e3, le=1e3)]
+_Metres = Annotated[float, pydantic.Field(ge=-FARTHEST_M, le=FARTHEST_M)]
 _Button = Annotated[int, pydantic.Field(ge=0, lt=32)]
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from dhve_core.jit import jit
+from dhve_core.limits import FARTHEST_M
 from dhve_core.messages.streams import RESTARTED, STALE, StreamReader, read_header
 from dhve_core.messages.world import NO_BODY, UserReport
 from dhve_core.records import Record, Table
@@ -19,7 +20,7 @@ _HELD_PACKETS = 2.5
 _GONE_S = 0.5  # after a longer silence the copies have to be brought together first
 _SETTLE_S = 0.05
 _OLDEST_S = 2.0
-_FARTHEST_M, _FASTEST_M_PER_S, _STIFFEST_N_PER_M, _STRONGEST_N = 1e4, 5.0, 20_000.0, 40.0
+_FASTEST_M_PER_S, _STIFFEST_N_PER_M, _STRONGEST_N = 5.0, 20_000.0, 40.0
 _LARGEST_NUMBER, _LATEST_NS = 1e12, 2**62
 
 
@@ -47,7 +48,7 @@ def refill(table: Table[Any], source: Table[Any]) -> None:
 
 @jit
 def is_usable(report: UserReport) -> bool:
-    placed = norm(report.device.position) + norm(report.proxy.position) < _FARTHEST_M
+    placed = norm(report.device.position) + norm(report.proxy.position) < FARTHEST_M
     pushing = norm(report.force) + norm(report.torque) + norm(report.linear_velocity)
     return placed and pushing < _LARGEST_NUMBER
 

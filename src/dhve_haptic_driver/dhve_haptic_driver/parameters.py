@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 import pydantic
 
 from dhve_core.errors import InputError
+from dhve_core.limits import FARTHEST_M
 from dhve_core.rotations import Pose, Quat, normalised
 from dhve_core.vectors import Vec3
 from dhve_core.yaml_files import YamlFile, parse_yaml
@@ -77,7 +78,7 @@ class DriverParameters(ShellParameters):
     @classmethod
     def _check_pose(cls, pose: list[float]) -> list[float]:
         pose = [*pose, 0.0, 0.0, 0.0, 1.0] if len(pose) == 3 else pose
-        if len(pose) != 7 or math.hypot(*pose[3:]) < 1e-9 or max(map(abs, pose)) > 1e3:
+        if len(pose) != 7 or math.hypot(*pose[3:]) < 1e-9 or max(map(abs, pose)) > FARTHEST_M:
             raise ValueError("give x y z in metres, or x y z qx qy qz qw with a unit quaternion")
         return pose
 

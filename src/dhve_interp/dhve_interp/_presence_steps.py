@@ -3,6 +3,7 @@
 import math
 
 from dhve_core.jit import jit
+from dhve_core.limits import FARTHEST_M
 from dhve_core.messages.presence import Cursor, Cursors
 from dhve_core.messages.streams import STALE, StreamHeader, StreamReader, read_header, write_header
 from dhve_core.messages.world import UserReport
@@ -12,7 +13,6 @@ from dhve_core.tick import Tick
 from dhve_core.vectors import dot
 
 GONE_S = 1.0
-_FARTHEST = 1e6
 
 
 class Sighting(Record):
@@ -80,7 +80,7 @@ def show_partners(state: Partners, tick: Tick) -> None:
             position = cursor.pose.position
             if (
                 1 <= cursor.user <= state.sightings.capacity
-                and dot(position, position) < _FARTHEST**2
+                and dot(position, position) < FARTHEST_M**2
             ):
                 state.sightings.resize(max(len(state.sightings), cursor.user))
                 sighting = state.sightings[cursor.user - 1]

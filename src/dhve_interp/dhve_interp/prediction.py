@@ -1,6 +1,7 @@
 """The predictor that a sender and its receivers share: constant velocity, for a bounded time."""
 
 from dhve_core.jit import jit
+from dhve_core.limits import FARTHEST_M
 from dhve_core.messages.world import BodyState
 from dhve_core.records import Value
 from dhve_core.rotations import IDENTITY, Quat, normalised, turned
@@ -9,7 +10,7 @@ from dhve_core.vectors import ZERO, Vec3, dot
 EXTRAPOLATION_S = 1.0
 """How long a body keeps its velocity without news. It then brakes evenly for `BRAKING_S`."""
 BRAKING_S = 0.25
-_LARGEST = 1e6
+_FASTEST = 1e6
 
 
 class Motion(Value):
@@ -44,7 +45,7 @@ def write_motion(state: BodyState, body: int, motion: Motion) -> None:
 def is_plausible(state: BodyState) -> bool:
     """Whether a peer's numbers are small enough to compute with."""
     p, v, w = state.position, state.linear_velocity, state.angular_velocity
-    return dot(p, p) + dot(v, v) + dot(w, w) < _LARGEST * _LARGEST
+    return dot(p, p) < FARTHEST_M**2 and dot(v, v) + dot(w, w) < _FASTEST**2
 
 
 @jit

@@ -1,6 +1,7 @@
 """Run a topology in simulated time.
 
 The same steps as 'dhve run', as fast as they go. The same seed gives the same result.
+A run that takes over two seconds shows its progress.
 
 \b
     dhve sim client_server scene:=pursuit delay_ms:=50 filter.weber:=0.1
@@ -10,9 +11,10 @@ from dhve_bringup.arguments import parse_arguments
 from dhve_bringup.plans import make_plan
 from dhve_bringup.simulating import simulate_plan
 from dhve_cli._options import Duration, Everything, JsonFile, TopologyName, Words
+from dhve_cli._progress import progress_bar
 from dhve_cli._summary import report_summary
 
-_DEFAULT_S = 10.0
+_DEFAULT_S, _QUIET_S = 10.0, 2.0
 
 
 def command(
@@ -23,4 +25,9 @@ def command(
     everything: Everything = False,
 ) -> None:
     plan = make_plan(topology, parse_arguments(words or ()))
-    report_summary(simulate_plan(plan, duration or _DEFAULT_S), json, everything)
+    seconds = duration or _DEFAULT_S
+    with progress_bar("ms simulated", _QUIET_S) as show:
+        summary = simulate_plan(
+            plan, seconds, lambda at: show(round(1e3 * at), round(1e3 * seconds))
+        )
+    report_summary(summary, json, everything)

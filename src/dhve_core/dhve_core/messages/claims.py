@@ -3,6 +3,7 @@
 from typing import Annotated, ClassVar
 
 from dhve_core.jit import jit
+from dhve_core.limits import FARTHEST_M
 from dhve_core.messages.standard import Wrench
 from dhve_core.messages.streams import StreamHeader
 from dhve_core.messages.world import BodyState
@@ -13,7 +14,7 @@ RELEASED, PRESSED, HELD = 0, 1, 2
 BODIES_PER_CLAIM, GRIPS_PER_RULING = 6, 3
 MAX_GRIPS = 8
 """How many partners one site can feel at once."""
-_FARTHEST_M, _FASTEST_M_PER_S, _FASTEST_RAD_PER_S, _LARGEST = 1e6, 101.0, 2001.0, 1e9
+_FASTEST_M_PER_S, _FASTEST_RAD_PER_S, _LARGEST = 101.0, 2001.0, 1e9
 
 
 class Grip(Record):
@@ -59,7 +60,7 @@ class Ruling(Record):
 def is_possible(state: BodyState) -> bool:
     """Whether the physics could have given a state at all."""
     return (
-        norm(state.position) < _FARTHEST_M
+        norm(state.position) < FARTHEST_M
         and norm(state.linear_velocity) < _FASTEST_M_PER_S
         and norm(state.angular_velocity) < _FASTEST_RAD_PER_S
     )

@@ -3,6 +3,7 @@
 import math
 
 from dhve_core.jit import jit
+from dhve_core.limits import FARTHEST_M
 from dhve_core.messages.standard import PoseStamped
 from dhve_core.paths import Path, sample_path
 from dhve_core.records import Record, Table
@@ -14,7 +15,7 @@ from dhve_haptic_driver.devices._hand import Hand
 
 _SILENCE_S = 0.5
 _SPEED, _RETURN_SPEED = 0.12, 0.05
-_REJOINED, _FARTHEST = 1e-4, 1e3
+_REJOINED = 1e-4
 
 
 class Guide(Record):
@@ -36,7 +37,7 @@ def read_guided(guide: Guide, tick: Tick, reading: Reading) -> None:
     hand, knot = guide.hand, guide.lent.knots[0]
     guide.read(tick, reading)
     for message in guide.arriving:
-        if norm(message.pose.position) < _FARTHEST:
+        if norm(message.pose.position) < FARTHEST_M:
             guide.wanted, guide.heard_at = message.pose.position, tick.time
     guided = tick.time - guide.heard_at < _SILENCE_S
     if not (guided or guide.away):

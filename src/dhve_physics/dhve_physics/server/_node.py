@@ -21,6 +21,7 @@ from dhve_physics.server._rulings import referee_step
 from dhve_physics.server._step import Refereeing, ServerState, serve_step
 from dhve_physics.server.hands import MAX_FORCE_N, MAX_STIFFNESS, Hand, new_hand
 from dhve_physics.server.settings import SETTINGS_TOPIC, Settings
+from dhve_physics.step_cost import StepCost
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Stage
@@ -103,6 +104,7 @@ class Physics(Node[PhysicsParameters]):
             self.state.refereeing = Refereeing(referee_step, self._referee(stage))
         self.tune()
         stage.run(serve_step, self.state)
+        self._cost = StepCost(self, stage, dynamics, self.scene.body_names)
 
         wanted: dict[str, dict[str, Any]] = {name: {} for name in given.contact_handlers}
         wanted |= self.scene.contact_handlers
@@ -195,7 +197,7 @@ class Physics(Node[PhysicsParameters]):
 
     def warnings(self) -> list[str]:
         """Say when the solver or the tables do not suffice, or a handler has failed."""
-        counts, told = self.state.dynamics.counts, []
+        counts, told = self.state.dynamics.counts, [*self._cost.warnings]
         if self._is_over_budget:
             told.append(
                 f"the solver '{self.parameters.solver}' runs out of its budget, so contacts give "

@@ -2,6 +2,7 @@
 
 from dhve_core.hooks import Hook
 from dhve_core.jit import jit
+from dhve_core.limits import FARTHEST_M
 from dhve_core.messages.streams import RESTARTED, STALE, StreamReader, read_header
 from dhve_core.messages.world import NO_BODY, UserReport
 from dhve_core.records import Record, Table
@@ -17,7 +18,6 @@ FADE_FROM_S, GONE_S = 0.2, 0.4
 """A silent user's push fades between these ages of the last report."""
 # Whoever arrives or returns may be deep in a body, and must not throw it at the others.
 _RETURN_S = 0.5
-_FARTHEST_M = 1e4
 _FASTEST_M_PER_S, _FASTEST_RAD_PER_S = 5.0, 50.0
 
 
@@ -92,7 +92,7 @@ def _adopt(user: User, report: UserReport, bodies: int) -> None:
     heard.device = Pose(report.device.position, normalised(report.device.orientation))
     heard.proxy = Pose(report.proxy.position, normalised(report.proxy.orientation))
     heard.grip = Pose(
-        limit_norm(report.grip.position, _FARTHEST_M), normalised(report.grip.orientation)
+        limit_norm(report.grip.position, FARTHEST_M), normalised(report.grip.orientation)
     )
     heard.linear_velocity = limit_norm(report.linear_velocity, _FASTEST_M_PER_S)
     heard.angular_velocity = limit_norm(report.angular_velocity, _FASTEST_RAD_PER_S)
@@ -105,7 +105,7 @@ def _adopt(user: User, report: UserReport, bodies: int) -> None:
 
 @jit
 def _is_usable(report: UserReport) -> bool:
-    placed = norm(report.device.position) + norm(report.proxy.position) < _FARTHEST_M
+    placed = norm(report.device.position) + norm(report.proxy.position) < FARTHEST_M
     moving = norm(report.linear_velocity) + norm(report.angular_velocity)
     return placed and moving + norm(report.force) + norm(report.torque) + report.stiffness < 1e100
 

@@ -31,6 +31,7 @@ from dhve_runtime.node import Node, Place
 from dhve_runtime.realtime._ticker import Ticker
 
 _DIAGNOSTICS_PERIOD_S = _FREEING_PERIOD_S = 1.0
+_WARNING_PERIOD_S = 0.5
 _LONGEST_WAIT_S = 0.25
 _THREAD_START_NS = 20_000_000
 
@@ -117,6 +118,7 @@ class Executor:
         self._ticker = Ticker(assembly.schedule, options)
         self._diagnostics = self._own.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._own.create_timer(_DIAGNOSTICS_PERIOD_S, self._publish_diagnostics)
+        self._own.create_timer(_WARNING_PERIOD_S, lambda: self._warnings.log_new(self.nodes))
         self._freed_at_tick = 0
         self._own.create_timer(_FREEING_PERIOD_S, self._free_replaced)
 
@@ -169,7 +171,6 @@ class Executor:
         self.nodes.append(node)
 
     def _publish_diagnostics(self) -> None:
-        self._warnings.log_new(self.nodes)
         loop = loop_status(self.process.executor_name, self._ticker.figures(), self.process.rate_hz)
         report = DiagnosticArray(status=[loop, *map(node_status, self.nodes)])
         report.header.stamp = self._own.get_clock().now().to_msg()

@@ -1,8 +1,9 @@
 """Build a graph's nodes in one process and advance them together."""
 
 import contextlib
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 from dhve_core.errors import InputError, unknown_name
@@ -33,6 +34,7 @@ _Message = TypeVar("_Message", bound=Record)
 # Simulated wall clocks start on 1 January 2020, so that a stamp is never zero, which means invalid.
 _START_NS = 1_577_836_800 * 10**9
 _LONGEST_STRETCH_S = 1.0
+_STRIDE_S, _LONGEST_STRIDE = 0.1, 50
 
 
 class _Observer(Node[Parameters]):
@@ -60,7 +62,7 @@ class Simulator:
         self._clocks: dict[str, HostClock] = defaultdict(lambda: HostClock(offset_ns=_START_NS))
         self._running: dict[str, tuple[list[Node[Any]], Assembly, Process]] = {}
         self._observers: list[tuple[Assembly, Process]] = []
-        self._epochs, self._freed_at = 0, 0.0
+        self._epochs, self._freed_at, self._stride = 0, 0.0, 1
         self._warnings = WarningLog()
         try:
             for name in self._specs:
@@ -81,14 +83,16 @@ class Simulator:
         """Simulated seconds since the start."""
         return self._machine.ticks * self._machine.period
 
-    def run(self, seconds: float) -> None:
-        """Advance by so many simulated seconds."""
+    def run(self, seconds: float, progress: Callable[[float], None] | None = None) -> None:
+        """Advance by so many simulated seconds, and tell `progress` the time every few ticks."""
         end = self._machine.ticks + round(seconds * self._rate_hz)
         advance(self._machine, 0)  # so that a run of no length loads the loop
         while self._machine.ticks < end:
             timers = [timer for side in self._board.sides.values() for timer in side.timers]
             due_s = min([self.time + _LONGEST_STRETCH_S, *(timer.due_s for timer in timers)])
             due = max(self._machine.ticks + 1, round(due_s * self._rate_hz))
+            if progress:
+                self._advance_in_strides(min(end, due), progress)
             advance(self._machine, min(end, due))
             for timer in timers:
                 if round(timer.due_s * self._rate_hz) <= self._machine.ticks:
@@ -99,6 +103,15 @@ class Simulator:
                 self._freed_at = self.time
                 free_replaced()
         self._warnings.log_new(self.nodes.values())
+
+    def _advance_in_strides(self, until: int, progress: Callable[[float], None]) -> None:
+        """A stride has as many ticks as take about `_STRIDE_S`."""
+        while self._machine.ticks < until:
+            began = time.perf_counter()
+            advance(self._machine, min(until, self._machine.ticks + self._stride))
+            quick = time.perf_counter() - began < _STRIDE_S
+            self._stride = min(2 * self._stride, _LONGEST_STRIDE) if quick else 1
+            progress(self.time)
 
     def summary(self) -> dict[str, Any]:
         """Return the nodes' merged figures so far."""
