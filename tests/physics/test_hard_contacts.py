@@ -154,3 +154,10 @@ def test_motion_is_the_same_far_from_the_origin(far):
     here, there = (Rig(scene_of(each, turning=0.005)) for each in (bodies, moved))
     here.run(1), there.run(1)
     np.testing.assert_allclose(there.positions - shift, here.positions, atol=1e-5)
+
+
+def test_every_contact_in_a_solid_block_of_cubes_has_room():
+    rig = on_floor(cube(0.02 * np.array(place) + (0, 0, 0.01)) for place in np.ndindex(7, 7, 7))
+    rig.run(0.002)
+    assert len(rig.dynamics.pairs) > 9 * 343
+    assert rig.dynamics.counts.out_of_room == 0

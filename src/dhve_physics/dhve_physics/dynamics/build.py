@@ -20,7 +20,8 @@ INTEGRATORS = {"semi_implicit_euler": 1.0, "itouch": 0.5, "explicit_euler": 0.0}
 
 I-TOUCH's p′ = p + v′·Δt − a·Δt²/2 is θ = 1/2.
 """
-_PAIRS_PER_BODY, _CONSTRAINTS_PER_BODY, _SPARE_BODIES = 8, 32, 16
+# A cube in a block has 26 neighbours, and shares each pair with one.
+_PAIRS_PER_BODY, _CONSTRAINTS_PER_BODY, _SPARE_BODIES = 14, 32, 16
 
 
 @dataclass(frozen=True)
