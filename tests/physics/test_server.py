@@ -42,7 +42,7 @@ class Server(Simulator):
         return self.physics.state.dynamics.world.bodies[index]
 
     def force(self, number=1):
-        return np.array(self.physics.state.slots[number - 1].fingertip.force)
+        return np.array(self.physics.state.hands[number - 1].fingertip.force)
 
     def press(self, depth, number=1, side=1, **more):
         self.site(number).go((side * (TOUCH - 0.001), 0, 0.02), **more)
@@ -62,7 +62,7 @@ def test_a_pushed_cube_lags_by_its_friction_and_damping(tmp_path, rate_hz, every
         server.run(2)
         assert server.body().linear_velocity.x == pytest.approx(0.05, rel=1e-3)
         assert -server.force()[0] == pytest.approx(0.2 * 0.5 * G + 10 * 0.05, rel=2e-3)
-        tip = server.physics.state.slots[0]
+        tip = server.physics.state.hands[0]
         stretch = tip.user.report.device.position.x - tip.fingertip.proxy.position.x
         assert stretch == pytest.approx(-server.force()[0] / 300)
 

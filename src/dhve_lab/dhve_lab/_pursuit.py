@@ -67,9 +67,14 @@ def _scene_file(folder: str, friction_n: float) -> str:
 
 
 def run_pursuit(arguments: dict[str, Any], friction_n: float = 1.0) -> PursuitRun:
-    """Run the task in `client_server` with these arguments, on a table with this much friction."""
+    """Run the task with these arguments, on a table with this much friction.
+
+    Unless they say otherwise the server moves the cube, as in the paper: with a replica, the one
+    hand would feel neither the packets nor the delay.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        plan = make_plan("client_server", {"scene": _scene_file(folder, friction_n), **arguments})
+        task = {"scene": _scene_file(folder, friction_n), "authority": "server"}
+        plan = make_plan("client_server", task | arguments)
         with start_simulator(plan) as simulator:
             zero_ns = simulator.nodes["/dhve/filter"].place.side.stamp_ns()
             commands = simulator.tap("/user1/servo_cf", WrenchStamped, 8000)

@@ -11,7 +11,10 @@ import numpy as np
 from dhve_lab import coupling
 
 _PLOT_VARIABLE = "DHVE_COUPLING_PLOT"
-_SCHEMES = ("1", "2", "3", "feedforward", "passive", "lockstep", "best")
+_SCHEMES = (
+    *("1", "2", "3", "feedforward", "passive", "lockstep"),
+    *("predictive", "distributed", "best"),
+)
 _PAPER_RMS_MM = {"1": "0.67 to 0.86", "2": "0.93 to 1.13", "3": "0.73 to 0.83"}
 _ONE_LEG_S = 63.5
 _SINE_HZ, _SINE_M = 0.5, 0.005

@@ -1,4 +1,4 @@
-"""Packets, smoothness, loss and delay in the pursuit task, with a simulated hand."""
+"""Packets, smoothness, loss and delay in the pursuit task, with authority:=server."""
 
 from typing import Any
 

@@ -16,7 +16,7 @@ from dhve_lab._papers.paper import Experiment, Paper, Section, Setting, Trials, 
 from dhve_lab._simulation import simulate
 from dhve_lab.coupling import FIGURES
 
-_SCHEMES, _OURS = ("1", "2", "3"), ("feedforward", "passive", "best")
+_SCHEMES, _OURS = ("1", "2", "3"), ("feedforward", "passive", "predictive", "best")
 _NETWORKS = ("replayed", "emulated")
 _START_X, _SPEED = -0.04, 0.001333
 # The target waits 2 s after the start signal, which takes some round trips to be given.

@@ -32,7 +32,7 @@ _CONDITIONS: dict[Any, dict[str, Any]] = {
     **{name: {**PAPER_SYSTEM, "interpolation": name} for name in _METHODS[1:]},
     **{ms: {**PAPER_SYSTEM, "interval_ms": str(ms)} for ms in _INTERVALS_MS},
     **{("friction", newtons): PAPER_SYSTEM for newtons in _FRICTIONS_N},
-    "DHVE's defaults": {},
+    "with additions": {},
 }
 
 
@@ -132,7 +132,7 @@ def _traffic(section: Section, runs: Trials) -> None:
     variants = {
         "the paper's system, 1 N of friction": "linear",
         **{f"{newtons:g} N of friction": ("friction", newtons) for newtons in _FRICTIONS_N},
-        "DHVE's defaults, 1 N of friction": "DHVE's defaults",
+        "authority:=server with DHVE's additions, 1 N of friction": "with additions",
     }
     rows = [[label, *runs.means(condition, figures)] for label, condition in variants.items()]
     section.table("sensitivity", "How much rests on the fit.", ["variant", *figures], rows)
