@@ -4,16 +4,31 @@ import numpy as np
 import pytest
 
 from dhve_bringup.plans import make_plan
+from dhve_core.messages.claims import Claim, Ruling
 from dhve_core.messages.standard import WrenchStamped
 from dhve_runtime.simulator import Simulator
 from support.fuzzing import LINK_MESSAGES, ROUNDS, Mangler, is_finite, with_manglers
 
 START_S, END_S, STRETCH_S = 1.0, 3.0, 0.25
-SCHEMES = ("1", "2", "2_literal", "3", "distributed", "feedforward", "passive", "lockstep", "best")
+SCHEMES = [
+    "1",
+    "2",
+    "2_literal",
+    "3",
+    "distributed",
+    "feedforward",
+    "passive",
+    "lockstep",
+    "predictive",
+    "replica",
+]
 SYSTEMS = [
     "client_server scene:=shared_cube",
     "client_server scene:=peg_in_hole",
+    "client_server scene:=shared_cube authority:=server",
+    "client_server scene:=peg_in_hole authority:=server",
     "grasp users:=2",
+    "peer_to_peer scene:=peg_in_hole scheme:=distributed",
     "peer_to_peer scene:=peg_in_hole",
     "coupling scene:=shared_cube users:=3",
     *(f"coupling scene:=tracking scheme:={scheme}" for scheme in SCHEMES),
@@ -46,4 +61,7 @@ def test_no_step_raises_or_writes_a_number_that_is_not_finite(system, seed):
         for node in simulator.nodes.values():
             node.diagnostics()
         manglers = [node for node in simulator.nodes.values() if isinstance(node, Mangler)]
-        assert sum(node.state.mangled for node in manglers) > 0
+        hit = {node.parameters.ros_type for node in manglers if node.state.mangled}
+        assert hit
+        if "/user1/replica" in simulator.nodes:
+            assert hit >= {Claim.ROS_TYPE, Ruling.ROS_TYPE}

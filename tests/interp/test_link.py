@@ -145,7 +145,7 @@ def test_the_last_state_arrives_through_loss_reordering_duplicates_and_a_sequenc
 
 def test_an_overtaken_packet_updates_only_the_bodies_that_it_is_newest_for():
     with link(2, down={"delay_ms": 0}, site={"interpolation": "none"}) as simulator:
-        simulator.run(0.1)
+        simulator.run(0.05)  # No heartbeat is due, though a body is held.
         simulator.freeze("world")
         bodies = simulator.nodes["/filter"].state.bodies
         simulator.tune("/user1/down", {"delay_ms": 30})

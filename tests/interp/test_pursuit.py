@@ -1,4 +1,4 @@
-"""The whole client-server system, with simulated hands."""
+"""The whole of `authority:=server`, with simulated hands."""
 
 from functools import cache
 
@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import yaml
 
-from dhve_bringup.demo import DEMO_ARGUMENTS
 from dhve_bringup.plans import make_plan
 from dhve_bringup.simulating import start_simulator
 from dhve_core.messages.standard import WrenchStamped
@@ -72,8 +71,8 @@ def test_the_table_and_a_cube_pushed_against_a_wall_stay_rigid(tmp_path):
     }
     scene["users"][0]["hand"] = {"path": path, "noise": False}
     (tmp_path / "wall.yaml").write_text(yaml.safe_dump(scene))
-    plan = make_plan("client_server", {"scene": str(tmp_path / "wall.yaml"), "delay_ms": 50})
-    with start_simulator(plan) as simulator:
+    given = {"scene": str(tmp_path / "wall.yaml"), "authority": "server", "delay_ms": 50}
+    with start_simulator(make_plan("client_server", given)) as simulator:
         tap = simulator.tap("/user1/touch", UserReport)
         simulator.run(5)
     reports = tap.drain()[1].array[1000:]
@@ -88,8 +87,9 @@ def test_the_table_and_a_cube_pushed_against_a_wall_stay_rigid(tmp_path):
 
 @cache
 def vibration(**arguments):
-    """The RMS of a demo hand's force above 1 Hz, over that of the whole force."""
-    with start_simulator(make_plan("client_server", {**DEMO_ARGUMENTS, **arguments})) as run:
+    """The RMS of a hand's force above 1 Hz, over that of the whole force."""
+    given = {"scene": "shared_cube", "users": 2, "authority": "server", **arguments}
+    with start_simulator(make_plan("client_server", given)) as run:
         tap = run.tap("/user1/measured_cf", WrenchStamped)
         run.run(12)
     force = tap.drain()[1].array["wrench"]["force"][1000:, 0]
@@ -99,7 +99,7 @@ def vibration(**arguments):
     )
 
 
-@pytest.mark.parametrize("network", [DEMO_ARGUMENTS["network"], "italy"])
+@pytest.mark.parametrize("network", ["ncsu", "italy"])
 def test_two_hands_on_one_cube_do_not_ring(network):
     undelayed = vibration(network="none", traffic="none")
     assert vibration(network=network, traffic="none") < 2 * undelayed

@@ -37,7 +37,7 @@ def test_the_shipped_protocols_build_and_have_the_papers_trials():
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"version": 2, "novelty": 1}, "line 1: version: is 2, and this DHVE reads version 1"),
+        ({"version": 3, "novelty": 1}, "line 1: version: is 3, and this DHVE reads 1 to 2"),
         ({"version": None}, "'version' is missing"),
         ({"repetitons": 2}, "did you mean 'repetitions'"),
         ({"duration_s": 0}, "duration_s: is 0"),
@@ -132,7 +132,7 @@ def test_a_folder_resumes_and_never_overwrites(tmp_path):
         with pytest.raises(InputError, match="another 'dhve study'"), _folder.opened(out, source):
             pass
         first = _folder.choose_participant(out, None, new=False)
-        first.enrol(began)
+        first.enrol(source.protocol, began)
         record.write(answer := first.begin("trial", 1) / "answer.json")
         with pytest.raises(RunError, match="not overwritten"):
             record.write(answer)
@@ -141,7 +141,7 @@ def test_a_folder_resumes_and_never_overwrites(tmp_path):
         assert (resumed.name, resumed.done("trial")) == ("P001", [record])
         assert resumed.begin("trial", 2).name == "trial_002_try2"
         with pytest.raises(InputError, match="began with device:=x"):
-            resumed.enrol(began.model_copy(update={"arguments": {}}))
+            resumed.enrol(source.protocol, began.model_copy(update={"arguments": {}}))
         assert _folder.choose_participant(out, None, new=True).name == "P002"
         first.finish("")
         assert _folder.choose_participant(out, None, new=False).name == "P002"

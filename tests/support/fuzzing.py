@@ -8,12 +8,14 @@ import numpy as np
 
 from dhve_core.jit import jit
 from dhve_core.memory import address_of, copy_bytes, items_address, poke, record_at
+from dhve_core.messages.claims import Claim, Ruling
 from dhve_core.messages.presence import Cursors
 from dhve_core.messages.world import BodyStates, UserReport
 from dhve_core.records import Record, Table
 from dhve_coupling.messages import PeerState
 from dhve_render.grasp.messages import GraspBody, HandReport
 from dhve_runtime._schedule import TableHeader
+from dhve_runtime.graph import NodeSpec
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 
@@ -21,7 +23,16 @@ ROUNDS = int(os.environ.get("DHVE_FUZZ_ROUNDS", "1"))
 """How many times the suite's own amount to run."""
 LINK_MESSAGES = {
     message.ROS_TYPE: message
-    for message in (BodyStates, UserReport, Cursors, PeerState, GraspBody, HandReport)
+    for message in (
+        BodyStates,
+        UserReport,
+        Claim,
+        Ruling,
+        Cursors,
+        PeerState,
+        GraspBody,
+        HandReport,
+    )
 }
 # Besides the extremes, sizes just inside the limits at which a step refuses a message.
 _SIZES = [0, 5e-324, 1e-160, 1e-9, 0.03, 1, 50, 4e3, 9e5, 9e11, 1e99, 1e155, 1e308]
@@ -144,13 +155,21 @@ class Mangler(Node[ManglerParameters]):
 
 
 def with_manglers(processes, chance, start_s, end_s):
-    """Return the processes with a `Mangler` in place of each emulator."""
+    """Return the processes with a `Mangler` for each topic of each emulator."""
 
     def replaced(node):
         if node.kind != "emulator":
-            return node
-        parameters = {"start_s": start_s, "end_s": end_s, "draw": int(chance.integers(2**31))}
-        parameters["ros_type"] = node.parameters["ros_type"]
-        return dataclasses.replace(node, kind="support.fuzzing:Mangler", parameters=parameters)
+            yield node
+            return
+        for lane, key in (("", "ros_type"), ("2", "second_ros_type")):
+            if ros_type := node.parameters.get(key):
+                draw = int(chance.integers(2**31))
+                given = {"ros_type": ros_type, "start_s": start_s, "end_s": end_s, "draw": draw}
+                ends = {end: node.remappings[end + lane] for end in ("in", "out")}
+                kind = "support.fuzzing:Mangler"
+                yield NodeSpec(kind, node.name + lane, node.namespace, given, ends)
 
-    return [dataclasses.replace(p, nodes=[*map(replaced, p.nodes)]) for p in processes]
+    return [
+        dataclasses.replace(p, nodes=[each for node in p.nodes for each in replaced(node)])
+        for p in processes
+    ]

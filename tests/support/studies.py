@@ -12,14 +12,19 @@ from dhve_lab.study._records import ParticipantRecord, TrialRecord
 from dhve_lab.study.protocol import load_protocol
 
 RATING = {
-    "version": 1,
+    "version": 2,
     "kind": "rating",
     "title": "A <b>scripted</b> study",
     "instructions": "Push the cube.\n\nThen rate it.",
     "question": "How was it?",
     "scale": {3: "good", 2: "fair", 1: "bad"},
     "topology": "client_server",
-    "arguments": {"scene": "pursuit", "rate_hz": 500, "viewer.shadows": False},
+    "arguments": {
+        "scene": "pursuit",
+        "authority": "server",
+        "rate_hz": 500,
+        "viewer.shadows": False,
+    },
     "duration_s": 0.5,
     "countdown_s": 0,
     "conditions": {
@@ -45,7 +50,7 @@ def scripted_folder(out, name, people, answer, comment="", runs=(), **record):
         for _ in range(people):
             person, done = _folder.choose_participant(out, None, new=True), []
             order = planned_order(source.protocol, number := person.number)
-            person.enrol(ParticipantRecord(order=order, **record))
+            person.enrol(source.protocol, ParticipantRecord(order=order, **record))
             while trial := next_trial(source.protocol, number, order, done):
                 given = {"answer": answer(number, trial, done), "comment": comment, "runs": runs}
                 done.append(TrialRecord(conditions=trial.conditions, levels=trial.levels, **given))

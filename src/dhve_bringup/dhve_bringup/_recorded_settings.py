@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from dhve_bringup.migration import defaults_of_version_1, with_best_named
 from dhve_core.local_paths import recall
 
 # What concerns this machine, the outputs and the devices is never taken over.
@@ -49,6 +50,10 @@ def _recorded(topology: str, given: Mapping[str, Any], known: Collection[str]) -
     for name in recorded.keys() & run.get("files", {}).keys():
         near = trace.absolute().parents[:2]
         recorded[name] = recall(str(recorded[name]), str(run["files"][name]), *near)
+    if run.get("version") == 1:
+        same = topology == run.get("topology")
+        recorded = (defaults_of_version_1(topology, known) if same else {}) | recorded
+        recorded = with_best_named(recorded)
     replaced = {each for name in given for each in (name, *_REPLACED_TOGETHER.get(name, ()))}
     replaced |= {"users"} if len(devices) > 1 else set()
     return {

@@ -16,7 +16,7 @@ from dhve_physics.scene import shipped_scenes
 
 START_S, END_S = 1.0, 5.0
 """While the target moves."""
-PAPER_SYSTEM = {
+PAPER_SYSTEM: dict[str, Any] = {
     "authority": "server",
     "filter.velocity_smoothing_ms": 0,
     "filter.adaptive_budget": False,

@@ -3,7 +3,7 @@
 from dhve_lab.api import simulate
 
 force = "/user1/servo_cf:wrench.force"
-run = simulate("client_server", scene="pursuit", weber=0.1, variables=[force])
+run = simulate("client_server", scene="pursuit", authority="server", weber=0.1, variables=[force])
 print(run.summary["users"]["user1"]["updates_per_s"], run[force].shape)
 """
 

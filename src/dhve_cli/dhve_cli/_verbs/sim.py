@@ -4,7 +4,7 @@ The same steps as 'dhve run', as fast as they go. The same seed gives the same r
 A run that takes over two seconds shows its progress.
 
 \b
-    dhve sim client_server scene:=pursuit delay_ms:=50 filter.weber:=0.1
+    dhve sim client_server scene:=pursuit authority:=server delay_ms:=50 filter.weber:=0.1
 """
 
 from dhve_bringup.arguments import parse_arguments

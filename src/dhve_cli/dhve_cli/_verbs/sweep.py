@@ -1,8 +1,8 @@
 """Simulate a grid of arguments over seeds, on all cores.
 
 \b
-    dhve sweep client_server scene:=pursuit weber:=0.05:0.5:0.05 \\
-        interpolation:=linear,hermite --seeds 10 --out weber
+    dhve sweep client_server scene:=pursuit authority:=server \\
+        weber:=0.05:0.5:0.05 interpolation:=linear,hermite --seeds 10 --out weber
 
 Commas separate values, FIRST:LAST:STEP is a range, and brackets keep a value that has commas
 whole. The same command goes on where an interrupted one stopped.

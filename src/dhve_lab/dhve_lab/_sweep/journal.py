@@ -9,12 +9,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from dhve_bringup.migration import defaults_of_version_1, with_best_named
+from dhve_bringup.plans import load_topology
 from dhve_core.errors import InputError
 from dhve_core.writing import write_error
 
-VERSION = 1
+VERSION = 2
 _START = b'{"version":'
 _FIELDS = {"version", "topology", "duration_s", "arguments", "files", "figures", "error"}
+_MAPPINGS = ("arguments", "figures")
 
 
 def key_of(entry: dict[str, Any]) -> bytes:
@@ -26,8 +29,10 @@ def key_of(entry: dict[str, Any]) -> bytes:
 class Journal:
     """Only ever appended to. In memory it holds where each run's newest line starts."""
 
-    def __init__(self, path: Path, file: BinaryIO) -> None:
-        self._path, self._file = path, file
+    def __init__(self, path: Path, file: BinaryIO, topology: str) -> None:
+        self._path, self._file, self._topology = path, file, topology
+        known = load_topology(topology).arguments.model_fields
+        self._first_defaults = defaults_of_version_1(topology, known)
         self._offsets: dict[bytes, int] = {}
         file.seek(0)
         if not _START.startswith(file.read(len(_START))):
@@ -46,13 +51,22 @@ class Journal:
             version = entry["version"]
         except (ValueError, TypeError, KeyError, RecursionError):
             return  # A line that a crash cut short: its run is made again.
-        if version != VERSION:
+        if version not in (1, VERSION):
             raise InputError(
                 f"{self._path}: has version {version}, but this DHVE reads {VERSION}; "
                 "name another folder"
             )
-        if entry.keys() >= _FIELDS and isinstance(entry["figures"], dict):
-            self._offsets[key_of(entry)] = offset
+        if entry.keys() >= _FIELDS and all(isinstance(entry[key], dict) for key in _MAPPINGS):
+            self._offsets[key_of(self._migrated(entry))] = offset
+
+    def as_version_1_meant(self, run: dict[str, Any]) -> dict[str, Any]:
+        """Return a run with the arguments that now choose what its own chose in version 1."""
+        return run | {"arguments": self._first_defaults | with_best_named(run["arguments"])}
+
+    def _migrated(self, entry: dict[str, Any]) -> dict[str, Any]:
+        # Another topology's runs are never looked up.
+        is_old = entry["version"] == 1 and entry["topology"] == self._topology
+        return self.as_version_1_meant(entry) if is_old else entry
 
     def _write(self, line: bytes) -> None:
         try:
@@ -76,13 +90,12 @@ class Journal:
         if (offset := self._offsets.get(key_of(inputs))) is None:
             return None
         self._file.seek(offset)
-        entry: dict[str, Any] = json.loads(self._file.readline())
-        return entry
+        return self._migrated(json.loads(self._file.readline()))
 
 
 @contextlib.contextmanager
-def open_journal(path: Path) -> Iterator[Journal]:
-    """Open or make a journal that no other process has open."""
+def open_journal(path: Path, topology: str) -> Iterator[Journal]:
+    """Open or make a journal that no other process has open, for a topology's runs."""
     with contextlib.ExitStack() as cleanup:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -94,4 +107,4 @@ def open_journal(path: Path) -> Iterator[Journal]:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
             raise InputError(f"{path.parent}: another sweep is writing here; wait for it") from None
-        yield Journal(path, file)
+        yield Journal(path, file, topology)

@@ -111,6 +111,7 @@ def write_report(
     entries: Entries,
     figures: list[str],
     plots: Sequence[str],
+    warnings: Sequence[str],
 ) -> None:
     """Write `means.csv`, `report.html` and a PNG file for each plotted figure."""
     folder = outputs.folder
@@ -127,6 +128,8 @@ def write_report(
     values = {**grid.axes, "seed": grid.seeds}
     page = Page(title)
     page.table(["Argument", "Values"], [(name, _listed(each)) for name, each in values.items()])
+    for warning in warnings:
+        page.text(f"Warning: {warning}.")
     if failed := sum(bool(entry["error"]) for entry in entries()):
         page.text(f"{failed} runs failed and are left out here; results.csv says why.")
     over = " and ".join([*pooled, "seeds"])

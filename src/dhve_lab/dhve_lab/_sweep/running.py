@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from dhve_bringup.plans import Plan
 from dhve_bringup.preparing import prepare
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.figures import flattened
@@ -20,6 +21,7 @@ from dhve_lab._simulation import Argument, check_duration, planned, simulate
 from dhve_lab._sweep.grid import Grid
 from dhve_lab._sweep.journal import Journal, open_journal
 from dhve_lab._sweep.outputs import matching, write_report, write_results
+from dhve_lab._unfelt import unfelt
 from dhve_lab._workers import Progress, count_workers, in_parallel
 
 # Each of these would have many runs at once take one folder, port or sound card.
@@ -63,14 +65,39 @@ def _file_digests(grid: Grid) -> dict[str, str]:
     return digests
 
 
-def _check(topology: str, grid: Grid) -> None:
-    """Refuse a bad value before the first run. This also compiles, once for all workers."""
-    for name in _ONE_AT_A_TIME:
-        if set(grid.axes.get(name, ())) - {"", "none"}:
-            raise InputError(f"a sweep cannot take {name}; use it on one run, with dhve sim or run")
+def _words(arguments: Mapping[str, str]) -> str:
+    return " ".join(f"{name}:={value}" for name, value in arguments.items())
+
+
+def _tried(topology: str, grid: Grid) -> Iterator[Plan]:
     for arguments in grid.probes():
         with planned(topology, arguments) as plan:
             prepare(plan, live=False)
+            yield plan
+
+
+def _check(topology: str, grid: Grid) -> list[str]:
+    """Refuse a bad value, and return any warning. This also compiles, once for all workers."""
+    for name in _ONE_AT_A_TIME:
+        if set(grid.axes.get(name, ())) - {"", "none"}:
+            raise InputError(f"a sweep cannot take {name}; use it on one run, with dhve sim or run")
+    if idle := unfelt(_tried(topology, grid)):
+        return [f"{idle}; to have it felt, give {_words(idle.fix)}"]
+    return []
+
+
+def _warn_of_earlier_runs(journal: Journal, due: Iterable[dict[str, Any]]) -> None:
+    """The command that made runs in version 1 may now mean another system."""
+    for run in due:
+        earlier = journal.find(journal.as_version_1_meant(run))
+        if earlier and earlier["version"] == 1 and earlier["arguments"] != run["arguments"]:
+            words = _words(dict(earlier["arguments"].items() - run["arguments"].items()))
+            _log.warning(
+                "the folder has runs of an earlier release's default, which are kept but not used; "
+                "to go on with them, give %s",
+                words,
+            )
+            return
 
 
 def _outputs(
@@ -117,7 +144,8 @@ def sweep(
     began, folder, workers = time.perf_counter(), Path(out).expanduser(), count_workers(jobs)
     check_duration(duration_s)
     cases = Grid(grid, seeds)
-    _check(topology, cases)
+    for warning in (warnings := _check(topology, cases)):
+        _log.warning("%s", warning)
     digests = _file_digests(cases)
     outputs = _outputs(folder, topology, cases, duration_s, digests, force)
 
@@ -133,7 +161,7 @@ def sweep(
     tables = [folder / name for name in _TABLES]
     if not (folder / "runs.jsonl").exists():
         outputs.check(*tables)
-    with open_journal(folder / "runs.jsonl") as journal:
+    with open_journal(folder / "runs.jsonl", topology) as journal:
         _keep_unlisted_tables(folder, journal)
         outputs.check(*tables)
 
@@ -143,6 +171,7 @@ def sweep(
         def is_due(run: dict[str, Any]) -> bool:
             return fresh or (entry := journal.find(run)) is None or bool(entry["error"])
 
+        _warn_of_earlier_runs(journal, filter(is_due, inputs()))
         done = reused = cases.size - sum(map(is_due, inputs()))
         failed, show = 0, progress or (lambda _done, _total: None)
         show(done, cases.size)
@@ -157,7 +186,7 @@ def sweep(
                 show(done, cases.size)
         figures = write_results(outputs, cases, entries)
         title = f"Sweep of {topology}: {cases.size:,} runs of {duration_s:g} s"
-        write_report(outputs, title, cases, entries, figures, plots)
+        write_report(outputs, title, cases, entries, figures, plots, warnings)
     for wanted in plots:
         if figures and not matching(wanted, figures):
             problem = unknown_name("figure", wanted, {n.rpartition(".")[2] for n in figures})

@@ -57,20 +57,21 @@ class Participant:
         path = self.path / "finished.json"
         return ClosingRecord.read(path) if path.exists() else None
 
-    def check_same(self, wanted: ParticipantRecord) -> None:
+    def check_same(self, protocol: Protocol, wanted: ParticipantRecord) -> None:
         """Refuse to go on under other conditions than at the start."""
         began, mend = self.record, "give the same to go on, or --new for the next participant"
         if began.group != wanted.group:
             group = f"--group {began.group}" if began.group else "no --group"
             raise InputError(f"{self.path}: began with {group}; {mend}")
         for name in sorted({*began.arguments, *wanted.arguments} - {*ADDRESSES}):
-            if (value := began.arguments.get(name)) != wanted.arguments.get(name):
+            value, usual = began.arguments.get(name), protocol.common.get(name)
+            if began.arguments.get(name, usual) != wanted.arguments.get(name, usual):
                 had = f"without {name}" if value is None else f"with {name}:={value}"
                 raise InputError(f"{self.path}: began {had}; {mend}")
 
-    def enrol(self, record: ParticipantRecord) -> None:
+    def enrol(self, protocol: Protocol, record: ParticipantRecord) -> None:
         if self.enrolled:
-            self.check_same(record)
+            self.check_same(protocol, record)
         else:
             self.path.mkdir(exist_ok=True)
             record.write(self.path / "participant.json")
@@ -120,11 +121,11 @@ def choose_participant(study: Path, number: int | None, new: bool) -> Participan
 
 def check_like_the_others(study: Path, protocol: Protocol, new: ParticipantRecord) -> None:
     """Refuse a person whose answers could not be pooled with those of their group."""
-    setup, apart = setup_of(protocol.arguments, new.arguments), {}
+    setup, apart = setup_of(protocol.common, new.arguments), {}
     for other in participants_in(study):
         own = other.record if other.answered("trial") else None
         if own and own.group == new.group and not (own.simulated_hands or new.simulated_hands):
-            apart[other] = difference(setup_of(protocol.arguments, own.arguments), setup)
+            apart[other] = difference(setup_of(protocol.common, own.arguments), setup)
     if apart and all(apart.values()):
         other, how = apart.popitem()
         raise InputError(f"{other.path}: ran {how}; give the same, or name another --group")

@@ -101,7 +101,7 @@ def read_folder(folder: Path, protocol: Protocol, own: Protocol, rehearsals: boo
         if rehearsals or participant.name not in rehearsed:
             rows = _rows(answers, protocol, participant, warned)
             for row in rows:
-                row.setup = setup_of(own.arguments, participant.record.arguments)
+                row.setup = setup_of(own.common, participant.record.arguments)
             answers.rows += rows
     _leave_out_other_setups(answers.rows)
     for name in protocol.measures:

@@ -1,5 +1,6 @@
 """From a protocol's conditions to the plans that are run, and the check of them all."""
 
+import logging
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +12,8 @@ from dhve_bringup.simulating import start_simulator
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.figures import flattened
 from dhve_core.yaml_files import Where
-from dhve_lab.study.protocol import ProtocolFile
+from dhve_lab._unfelt import unfelt
+from dhve_lab.study.protocol import VERSION, ProtocolFile
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.hosts import Link
 from dhve_viz.panel import Panel
@@ -26,6 +28,7 @@ _SAMPLE_S = 10.0
 _SET_BY_THE_STUDY = ("record", "viewer", "seed", "viewer.panel")
 _SAME_THROUGHOUT = ("device", "users", "user", "peers", "port", "listen")
 _VIEWER = "viewer"
+_log = logging.getLogger("dhve.study")
 
 
 def is_own_to_a_host(argument: str) -> bool:
@@ -103,7 +106,36 @@ class Plans:
                 f"{source.path}: across hosts a study takes two peers, and neither a staircase "
                 "nor references; run it on one host"
             )
+        self._check_felt(plans)
         self._check_measures()
+        self._tell_of_version()
+
+    def _check_felt(self, plans: Sequence[Plan]) -> None:
+        """People's time is not spent on runs that feel alike, unless the replica is asked for."""
+        if not (idle := unfelt(plans)):
+            return
+        protocol, ((name, value),) = self._protocol, idle.fix.items()
+        if any(name in own for own in (self._given, protocol.common, *protocol.settings.values())):
+            _log.warning("%s; to have it felt, use %s:=%s", idle, name, value)
+            return
+        replica = "local" if name == "authority" else "replica"
+        raise self._source.yaml.error(
+            ("staircase", "argument") if protocol.staircase else self._place("")[:1],
+            f"{idle}; add '{name}: {value}' to 'arguments', or give {name}:={value}. To run it "
+            f"all the same, write '{name}: {replica}'",
+        )
+
+    def _tell_of_version(self) -> None:
+        protocol = self._protocol
+        implied = protocol.common.items() - protocol.arguments.items()
+        if protocol.version == 1 and protocol.depends_on_version:
+            name, value = min(implied, default=("scheme", "predictive"))
+            if name not in self._given:
+                _log.warning(
+                    f"{self._source.path.name} is version 1, so it keeps {name}:={value}, the "
+                    f"default of its time. 'version: {VERSION}' has the replica, with which a user "
+                    "who is alone feels no delay, traffic control or interpolation"
+                )
 
     def _check_measures(self) -> None:
         """Look for each in the summary of a short simulated run."""
@@ -144,7 +176,7 @@ class Plans:
     def arguments(self, condition: str, level: float) -> dict[str, str]:
         """Return what `dhve run` would take for one run."""
         protocol, located = self._protocol, self._source.located
-        words = located(protocol.arguments) | self._given | located(protocol.settings[condition])
+        words = located(protocol.common) | self._given | located(protocol.settings[condition])
         if rule := protocol.staircase:
             words[rule.argument] = f"{rule.standard + level:.10g}"
         return words

@@ -19,6 +19,7 @@ from dhve_lab.study.protocol import Protocol, load_protocol
 _DESIGN = {
     "kind": "kind",
     "topology": "topology",
+    "version": "version, and so in the default system",
     "settings": "conditions",
     "items": "pairs",
     "scale": "scale",
@@ -32,7 +33,8 @@ _DESIGN = {
 def _other_design(one: Protocol, other: Protocol) -> str:
     """Return the first key by which their answers mean something else."""
     designs = [
-        {key: getattr(each, key) for key in _DESIGN} | {"items": sorted(map(sorted, each.items))}
+        {key: getattr(each, key) for key in _DESIGN}
+        | {"items": sorted(map(sorted, each.items)), "version": each.design["version"]}
         for each in (one, other)
     ]
     return next((name for key, name in _DESIGN.items() if designs[0][key] != designs[1][key]), "")

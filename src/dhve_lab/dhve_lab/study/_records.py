@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
+from dhve_bringup.migration import with_best_named
 from dhve_core.errors import InputError, RunError
 from dhve_core.local_paths import without_folders
 from dhve_lab.study.protocol import Protocol
@@ -23,7 +24,7 @@ def sync_folder(folder: Path) -> None:
 
 
 class _Record(pydantic.BaseModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -67,6 +68,12 @@ class ParticipantRecord(_Record):
     simulated_hands: bool
     """No user held a device."""
     order: list[list[str]]
+
+    @pydantic.model_validator(mode="after")
+    def _migrate(self) -> Self:
+        if self.version == 1:
+            self.version, self.arguments = 2, with_best_named(self.arguments)
+        return self
 
 
 class RunRecord(pydantic.BaseModel):

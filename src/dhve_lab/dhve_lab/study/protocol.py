@@ -1,5 +1,6 @@
 """A study's protocol: what is run, in which order, and what is asked. See docs/studies.md."""
 
+import functools
 import hashlib
 import itertools
 import json
@@ -12,10 +13,12 @@ from typing import Annotated, Any, Literal
 import pydantic
 from pydantic import Field
 
+from dhve_bringup.migration import defaults_of_version_1, with_best_named
+from dhve_bringup.plans import load_topology
 from dhve_core.errors import InputError, unknown_name
 from dhve_core.yaml_files import Where, YamlFile, read_yaml
 
-VERSION = 1
+VERSION = 2
 MOST_CONDITIONS = 256
 MOST_TRIALS = 2000
 Kind = Literal["rating", "pairwise", "task", "staircase"]
@@ -42,6 +45,14 @@ def _as_typed(value: Any) -> str:
 
 
 _Word = Annotated[str, pydantic.BeforeValidator(_as_typed)]
+
+
+@functools.cache
+def _first_defaults(topology: str) -> dict[str, str]:
+    try:
+        return defaults_of_version_1(topology, load_topology(topology).arguments.model_fields)
+    except InputError:  # Answers can be analysed without the plug-in that ran them.
+        return {}
 
 
 class _Part(pydantic.BaseModel):
@@ -113,15 +124,47 @@ class Protocol(_Part):
     @property
     def settings(self) -> dict[str, dict[str, str]]:
         """The arguments of every condition by its name, with the factors crossed."""
+        if self.version == 1:
+            return {name: with_best_named(own) for name, own in self._written_settings.items()}
+        return self._written_settings
+
+    @property
+    def _written_settings(self) -> dict[str, dict[str, str]]:
         if self.conditions or not self.factors:
             return self.conditions or {"standard": {}}
         cells = itertools.product(*([(k, v) for v in values] for k, values in self.factors.items()))
         return {" ".join(f"{k}={v}" for k, v in cell): dict(cell) for cell in cells}
 
     @property
+    def common(self) -> dict[str, str]:
+        """The arguments of every run. Version 1 keeps the system that was the default then."""
+        if self.version != 1:
+            return self.arguments
+        settings = self.settings.values()
+        implied = {
+            name: value
+            for name, value in _first_defaults(self.topology).items()
+            if not all(name in own for own in settings)
+        }
+        return implied | with_best_named(self.arguments)
+
+    def in_version(self, version: int) -> "Protocol":
+        """Return what the same words mean in another version."""
+        return self.model_copy(update={"version": version})
+
+    @property
+    def depends_on_version(self) -> bool:
+        """Whether it leaves the system to a default that has changed."""
+        first, latest = self.in_version(1), self.in_version(VERSION)
+        return (first.common, first.settings) != (latest.common, latest.settings)
+
+    @property
     def design(self) -> dict[str, Any]:
-        """All but the wording and the rules of the analysis."""
-        return self.model_dump(mode="json", exclude=_WORDING, exclude_defaults=True)
+        """All but the wording and the analysis, in the earliest version that can say it."""
+        arguments = {k: v for k, v in self.arguments.items() if (k, v) != ("authority", "server")}
+        version = self.version if self.depends_on_version else 1
+        earliest = self.model_copy(update={"version": version, "arguments": arguments})
+        return earliest.model_dump(mode="json", exclude=_WORDING, exclude_defaults=True)
 
     @property
     def items(self) -> list[tuple[str, ...]]:
@@ -177,8 +220,8 @@ def load_protocol(name: str | Path) -> ProtocolFile:
         raise InputError(unknown_name("protocol", str(name), shipped))
     file = read_yaml(path)
     version = file.data.get("version") if isinstance(file.data, dict) else None
-    if version not in (None, VERSION, str(VERSION)):
-        raise file.error(("version",), f"is {version!r}, and this DHVE reads version {VERSION}")
+    if version not in (None, 1, "1", VERSION, str(VERSION)):
+        raise file.error(("version",), f"is {version!r}, and this DHVE reads 1 to {VERSION}")
     protocol = file.validated(Protocol)
     for check in (_check_kind, _check_conditions, _check_staircase):
         if mistake := check(protocol):

@@ -91,7 +91,7 @@ class _Study:
         while True:
             try:
                 participant, simulated = self._meet(stage, participant)
-                participant.enrol(self.record(participant.number, simulated))
+                participant.enrol(self._source.protocol, self.record(participant.number, simulated))
                 stage.page.frame["participant"] = participant.name
                 stage.page.frame["notice"] = _REHEARSAL if simulated else ""
                 Sitting(stage, participant).conduct(welcomed)
@@ -140,7 +140,7 @@ def run_study(
         if not chosen.enrolled:
             _folder.check_like_the_others(out, source.protocol, record)
         elif leads:
-            chosen.check_same(record)
+            chosen.check_same(source.protocol, record)
         if partner:
             cleanup.callback(partner.close)
         if plans.simulated_hands:

@@ -81,7 +81,8 @@ class Recorder(Node[RecorderParameters]):
             run = json.loads(given.description) | {"overrides": json.loads(given.overrides)}
         except (ValueError, TypeError):
             raise InputError(f"{self.place.full_name}: give description as a JSON object") from None
-        self._description = json.dumps(without_folders({"version": 1} | run | _file_keys(run)))
+        whole = {"version": notes.RUN_VERSION} | run | _file_keys(run)
+        self._description = json.dumps(without_folders(whole))
         nothing = Block.of([])  # Compiles the kernels before anything runs.
         gather(0, nothing.rows, 0)
         self._bag: BagWriter | None = None

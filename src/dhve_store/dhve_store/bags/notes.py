@@ -9,6 +9,8 @@ from dhve_store.bags._blocks import Topic
 STRING, DOCUMENT = "std_msgs/msg/String", "dhve_msgs/msg/DocumentChunk"
 RUN = Topic("/dhve/recording/run", STRING, reliable=True, latched=True)
 """JSON: `version`, `topology`, `arguments` and `seed`."""
+RUN_VERSION = 2
+"""Version 1 has the same keys, but its arguments are from before the replica was the default."""
 PARAMETERS = Topic("/dhve/recording/parameters", STRING, reliable=True, latched=True, depth=1000)
 """JSON, by node: all parameters at the start, and a node's again whenever they change."""
 SUMMARY = Topic("/dhve/recording/summary", STRING, reliable=True, latched=True, depth=1000)

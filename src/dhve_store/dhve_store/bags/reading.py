@@ -196,7 +196,7 @@ class Bag:
     def run(self) -> dict[str, Any]:
         """`topology`, `seed`, `rate_hz` and `arguments`; empty unless DHVE recorded the bag."""
         run = next((note for _, note in self._notes(notes.RUN)), {})
-        if run and run.get("version") != 1:
+        if run and run.get("version") not in (1, notes.RUN_VERSION):
             raise InputError(f"{self.path}: recorded by a later DHVE; upgrade this one")
         return run
 

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kind: staircase
 description: >
   The just-noticeable network delay while pushing a cube, by a two-down, one-up staircase.
@@ -15,7 +15,14 @@ prompt: Move the stylus all the way to the left, and start when you are ready.
 question: In which run was the cube harder to push?
 
 topology: client_server
-arguments: {scene: pursuit, users: 1, network: none, traffic: none, interpolation: none}
+arguments:
+  # The server moves the cube. With a replica, every run would feel the same.
+  authority: server
+  scene: pursuit
+  users: 1
+  network: none
+  traffic: none
+  interpolation: none
 duration_s: 6
 
 staircase:

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kind: rating
 description: >
   Schuwerk and Steinbach's first experiment: seven interpolation intervals and the two references,
@@ -22,7 +22,13 @@ scale:
   1: strongly disturbing
 
 topology: client_server
-arguments: {scene: pursuit, users: 1, network: none, weber: 0.25}
+arguments:
+  # The server moves the cube. With a replica, every run would feel the same.
+  authority: server
+  scene: pursuit
+  users: 1
+  network: none
+  weber: 0.25
 duration_s: 6
 
 conditions:

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kind: pairwise
 description: >
   Schuwerk and Steinbach's second experiment: three interpolators against themselves, each other
@@ -16,7 +16,14 @@ prompt: Move the stylus all the way to the left, and start when you are ready.
 question: In which run did the force feel better?
 
 topology: client_server
-arguments: {scene: pursuit, users: 1, network: none, weber: 0.25, interval_ms: adaptive}
+arguments:
+  # The server moves the cube. With a replica, every run would feel the same.
+  authority: server
+  scene: pursuit
+  users: 1
+  network: none
+  weber: 0.25
+  interval_ms: adaptive
 duration_s: 6
 
 conditions:

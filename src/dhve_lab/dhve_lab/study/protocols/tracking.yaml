@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kind: task
 description: >
   Sankaranarayanan and Hannaford's experiment: two users keep a cube on a target, under three
