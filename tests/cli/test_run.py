@@ -86,7 +86,7 @@ def test_recorded_motion_over_recorded_delays(shared_data):
         ("rnu", "did you mean 'run'"),
         ("run singel", "did you mean 'single'"),
         ("sim single --duration -1", "positive"),
-        ("sim single --json /no/such/folder/out.json", "cannot be written"),
+        ("sim single --json /dev/null/folder/out.json", "cannot be written"),
     ],
 )
 def test_bad_input_gets_one_line(words, complaint):

@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 from dhve_core.writing import LEDGER
+from dhve_lab._sweep.journal import open_journal
 from dhve_lab._workers import in_parallel
 from dhve_lab.api import InputError, RunError, parse_values, simulate, sweep
 from support.cli import figures, members_of, started
@@ -142,3 +143,15 @@ def test_a_killed_sweep_leaves_no_worker_and_resumes(tmp_path):
     done = figures(*words, "--seeds", seeds)
     assert (done["runs"], done["reused"]) == (seeds, len(kept))
     assert [int(row["seed"]) for row in rows(tmp_path / "results.csv")] == list(range(seeds))
+
+
+def test_the_journal_finds_every_run_while_more_are_added(tmp_path):
+    runs = [
+        {"topology": "single", "duration_s": 1.0, "arguments": {"seed": str(n)}, "files": {}}
+        for n in range(20)
+    ]
+    with open_journal(tmp_path / "runs.jsonl", "single") as journal:
+        for count, run in enumerate(runs, 1):
+            journal.add(run | {"figures": {"long": "x" * 1500}, "error": ""})
+            for earlier in [*runs[:count], runs[0]]:
+                assert journal.find(earlier)["arguments"] == earlier["arguments"]

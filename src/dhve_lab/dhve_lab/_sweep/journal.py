@@ -68,11 +68,15 @@ class Journal:
         is_old = entry["version"] == 1 and entry["topology"] == self._topology
         return self.as_version_1_meant(entry) if is_old else entry
 
+    def _size(self) -> int:
+        return os.fstat(self._file.fileno()).st_size
+
     def _write(self, line: bytes) -> None:
         try:
             # Past the buffer, which on a full disk would fail again when the file is closed.
+            # Unlike write, pwrite leaves the position where the buffer takes it to be.
             while line:
-                line = line[os.write(self._file.fileno(), line) :]
+                line = line[os.pwrite(self._file.fileno(), line, self._size()) :]
         except OSError as error:
             raise write_error(self._path, error) from None
 
@@ -81,7 +85,7 @@ class Journal:
 
     def add(self, entry: dict[str, Any]) -> None:
         """Put a finished run into the file."""
-        offset = os.fstat(self._file.fileno()).st_size
+        offset = self._size()
         self._write(json.dumps({"version": VERSION, **entry}).encode() + b"\n")
         self._offsets[key_of(entry)] = offset
 
