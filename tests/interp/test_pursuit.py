@@ -1,4 +1,4 @@
-"""The whole of `authority:=server`, with simulated hands."""
+"""The whole client-server system, with simulated hands and `authority:=server`."""
 
 from functools import cache
 
@@ -104,4 +104,4 @@ def test_two_hands_on_one_cube_do_not_ring(network):
     undelayed = vibration(network="none", traffic="none")
     assert vibration(network=network, traffic="none") < 2 * undelayed
     # Late corrections add a ripple, which must stay under a hand's threshold of about 10%.
-    assert vibration(network=network) < 0.1
+    assert vibration(network=network, authority="local") < vibration(network=network) < 0.1

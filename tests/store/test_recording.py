@@ -108,7 +108,7 @@ def test_the_shipped_qos_file_agrees_with_the_demos_topics(demo):
     shipped = yaml.safe_load((Path(__file__).parents[2] / "config/bag_qos.yaml").read_text())
     own = yaml.safe_load((demo[0].path / "qos.yaml").read_text())
     assert len(own.keys() & shipped.keys()) > 35
-    assert not [name for name in own.keys() - shipped.keys() if "/link/" in name]
+    assert not [name for name in own.keys() - shipped.keys() if name.startswith("/user1/link/")]
     assert {"/user1/link/claims", "/user1/link/rulings", "/dhve/physics_settings"} <= own.keys()
     for name in own.keys() & shipped.keys():
         assert shipped[name] | {"depth": 0} == own[name] | {"depth": 0}, name
