@@ -13,7 +13,7 @@ CORRECTIONS, ABORTS = (f"/user1/interpolator:smoothing.{n}" for n in ("correctio
 
 
 def test_arrays_agree_with_the_summary_and_recording_changes_nothing():
-    given = {"scene": "pursuit", "seed": 3, "filter.weber": 0.1}
+    given = {"scene": "pursuit", "authority": "server", "seed": 3, "filter.weber": 0.1}
     names = [FORCE, PACKETS, CORRECTIONS, ABORTS]
     run = simulate("client_server", given, interval_ms=150, duration_s=3, variables=names)
     plain = simulate_plan(make_plan("client_server", {**given, "interval_ms": "150"}), 3)

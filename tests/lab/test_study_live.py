@@ -203,7 +203,7 @@ def test_after_a_dropout_the_page_asks_who_has_come_and_a_dead_device_fails_the_
     tmp_path, domain
 ):
     protocol, out = (
-        write_protocol(tmp_path, topology="single", conditions={"a": {}}),
+        write_protocol(tmp_path, topology="single", arguments=None, conditions={"a": {}}),
         tmp_path / "s",
     )
     scripted_folder(out, protocol, 1, lambda *_: 3, arguments={"device": "topics"})

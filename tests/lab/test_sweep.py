@@ -46,7 +46,8 @@ def test_bad_values(text):
 
 
 def test_a_sweep_gives_what_single_runs_do_and_grows_without_repeating_them(tmp_path):
-    grid = {"scene": "pursuit", "interpolation": ["none", "linear"]}
+    task = {"scene": "pursuit", "authority": "server"}
+    grid = {**task, "interpolation": ["none", "linear"]}
     sweep("client_server", grid, tmp_path, seeds=2, **SHORT)
     with (tmp_path / "runs.jsonl").open("a") as journal:
         journal.write('{"version": 1, "topol')
@@ -57,7 +58,7 @@ def test_a_sweep_gives_what_single_runs_do_and_grows_without_repeating_them(tmp_
     assert (done.runs, done.reused, seen) == (6, 4, [(4, 6), (5, 6), (6, 6)])
     table = rows(done.results)
     assert [(r["seed"], r["interpolation"]) for r in table[-2:]] == [("2", "none"), ("2", "linear")]
-    alone = simulate("client_server", scene="pursuit", interpolation="none", seed=2, duration_s=2)
+    alone = simulate("client_server", task, interpolation="none", seed=2, duration_s=2)
     assert float(table[-2][RATE]) == alone.summary["users"]["user1"]["force_rate_rms_n_per_s"]
     values, mean = [float(row[RATE]) for row in table[::2]], rows(tmp_path / "means.csv")[0]
     interval = stats.t.interval(0.95, 2, np.mean(values), stats.sem(values))

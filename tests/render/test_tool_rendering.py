@@ -75,9 +75,10 @@ def test_the_motor_goes_through_the_door_and_an_oversized_one_does_not(tmp_path)
     assert fitting.users["user1"]["limited_share"] == oversized.users["user1"]["limited_share"] == 0
 
 
+@pytest.mark.parametrize("authority", ["local", "server"])
 @pytest.mark.parametrize("network", ["none", "ubc"])
-def test_two_users_put_the_peg_in_the_hole(network):
-    run = perform(7, "client_server", scene="peg_in_hole", network=network)
+def test_two_users_put_the_peg_in_the_hole(network, authority):
+    run = perform(7, "client_server", scene="peg_in_hole", network=network, authority=authority)
     peg, block = run.bodies["position"]
     assert run.users["user1"]["task"]["completed"]
     assert np.linalg.norm((peg - block)[:2]) < 0.001
@@ -134,12 +135,15 @@ CARRY = [
 ]
 
 
-@pytest.mark.parametrize("topology", ["single", "client_server"])
+@pytest.mark.parametrize(
+    ("topology", "given"),
+    [("single", {}), ("client_server", {}), ("client_server", {"authority": "server"})],
+)
 @pytest.mark.parametrize("tool", [None, "tool"])
-def test_a_button_carries_a_body_and_drops_it(scene, topology, tool):
+def test_a_button_carries_a_body_and_drops_it(scene, topology, given, tool):
     stick = {**TOOL, "shape": box(0.01), "position": (0, 0, 0.055)}
     file = scene([FLOOR, CUBE, *([stick] if tool else [])], CARRY, tool, {"friction": 0.5})
-    run = perform(4.5, topology, scene=file)
+    run = perform(4.5, topology, scene=file, **given)
     assert set(run.held[800:3400]) == {1}
     assert set(run.held[3600:]) == {-1}
     assert largest_step(run.force[600:800]) < 0.02
@@ -161,7 +165,8 @@ def test_a_body_carried_by_slow_physics_has_no_drag(scene, rate):
     assert largest_step(ramped[800:]) < largest_step(plain[800:]) / 5
 
 
-def test_a_tool_pushes_the_true_body_and_feels_its_friction(scene):
+@pytest.mark.parametrize("authority", ["local", "server"])
+def test_a_tool_pushes_the_true_body_and_feels_its_friction(scene, authority):
     cube = {**CUBE, "position": (0.04, 0, 0.02), "mass": 0.2, "lock_rotation": "xyz"}
     moves = [(0, (0, 0, 0.02)), (3, (0.06, 0, 0.02))]
     file = scene(
@@ -171,7 +176,7 @@ def test_a_tool_pushes_the_true_body_and_feels_its_friction(scene):
         {"friction": 0.4},
         "linear",
     )
-    run = perform(3, "client_server", scene=file)
+    run = perform(3, "client_server", scene=file, authority=authority)
     assert run.force[2000:, 0].mean() == pytest.approx(-0.4 * 0.2 * 9.81, rel=0.15)
     assert run.bodies["position"][0, 0] > 0.08
 
