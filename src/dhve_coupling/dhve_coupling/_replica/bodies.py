@@ -5,7 +5,6 @@ handed back. Every other body follows the motion that its owner reports.
 """
 
 from dhve_core.jit import jit
-from dhve_core.messages.world import NO_BODY
 from dhve_core.records import Record, Table
 from dhve_core.rotations import Pose, turn_between, turned
 from dhve_core.vectors import Vec3, clamp, norm
@@ -114,9 +113,3 @@ def take_touched(
             motion = motion_now(dynamics.world.bodies[index])
             if island == 2 or speed_of(motion, radius_of(dynamics, index)) > _STILL_M_PER_S:
                 body.moved_at = time
-
-
-@jit
-def touch(bodies: Table[ReplicaBody], index: int, time: float) -> None:
-    if index != NO_BODY:
-        bodies[index].in_hand_at = time

@@ -1,8 +1,8 @@
 """The law's gains, from the delay T, the contact's stiffness k, the mass m and the N hands.
 
 With Z a hand's stiffness behind its contact, a disagreement between the copies goes round a loop of
-gain N·K/Z − 1. So K = Z/N: the spring is matched to the hands and reflects nothing. A change of
-force goes round one of gain N − 1, which a lag of (N − 1)·T/2 damps.
+gain N·K/Z − 1. So K = Z/N: the spring is matched to the hands and reflects nothing. A change in
+the hands' mean wrench goes round one of gain N − 1, which a lag of (N − 3/2)·T damps.
 """
 
 import math
@@ -23,6 +23,8 @@ class Gains(Value):
     """Beside the spring. It damps the body's resonance on the contacts, and costs no drag."""
     lag: float
     """Of the filter on all that is heard. That resonance must not pass it."""
+    mean_lag: float
+    """The same for the hands' mean wrench. With two hands it is `lag`."""
     brake: float
     """To the ground, while the guard is cautious: then the link only takes energy."""
 
@@ -31,7 +33,9 @@ class Gains(Value):
 def derive_gains(delay: float, stiffness: float, mass: float, hands: int, caution: float) -> Gains:
     hand, partners = stiffness * _ARM_N_PER_M / (stiffness + _ARM_N_PER_M), hands - 1
     spring = hand / hands
-    lag = (partners * delay + math.sqrt(mass / stiffness)) / 2
+    lag = (delay + math.sqrt(mass / stiffness)) / 2
     brake = min(caution, 1.0) * spring * (delay + lag) / 2
     brake += caution * math.sqrt(spring * _ARM_KG / partners)
-    return Gains(hand, spring, math.sqrt(stiffness * mass) / partners, lag, brake)
+    return Gains(
+        hand, spring, math.sqrt(stiffness * mass) / partners, lag, lag + (hands - 2) * delay, brake
+    )

@@ -1,4 +1,4 @@
-"""A passivity observer for one ghost, and the caution that it calls for.
+"""A passivity observer for the ghosts on the body in hand, and the caution that it calls for.
 
 A ghost should do no more work on this copy than the partner's hand did on its own. What it does
 beyond that, the link has made. One change of force F makes up to about F²/Z, with Z the hand's
@@ -37,15 +37,35 @@ class Guard(Record):
     hand_velocity: Vec3
     hand_force: Vec3
     hand_couple: Vec3
-    ghost_force: Vec3
-    """These four are running means."""
-    has_balance: bool
+    spring_force: Vec3
+    """These four are running means. Only the last may pass what the device gives."""
+    delay: float
+    """The longest to a partner who has had the body too."""
+
+
+class Account(Record):
+    """One ghost's part."""
+
+    is_open: bool
     balance: float
     offset: Vec3
+    standing: Vec3
+    """The ghost's mean force."""
 
 
 @jit
-def watch_hand(guard: Guard, hand: Hand, ghost_force: Vec3, delay: float, dt: float) -> None:
+def _settling(delay: float) -> float:
+    return 4 * delay + _FULL_DELAY_S
+
+
+@jit
+def watch_ghost(account: Account, force: Vec3, delay: float, dt: float) -> None:
+    """Call it every tick."""
+    account.standing += (force - account.standing) * (dt / _settling(delay))
+
+
+@jit
+def watch_hand(guard: Guard, hand: Hand, dt: float) -> None:
     """Call it every tick."""
     report, wrench = hand.user.report, hand.user.wrench
     force = limit_norm(wrench.force, _STRONGEST_N)
@@ -55,11 +75,10 @@ def watch_hand(guard: Guard, hand: Hand, ghost_force: Vec3, delay: float, dt: fl
     acceleration = (report.linear_velocity - guard.hand_velocity) / (_STARTLE_S + dt)
     guard.hand_velocity += acceleration * dt
     guard.hand_force += (force - guard.hand_force) * (dt / _STANDING_S)
+    guard.spring_force += (wrench.force - guard.spring_force) * (dt / _STANDING_S)
     guard.hand_couple += (wrench.couple - guard.hand_couple) * (dt / _STANDING_S)
-    settling = 4 * delay + _FULL_DELAY_S
-    guard.ghost_force += (ghost_force - guard.ghost_force) * (dt / settling)
-    guard.peak = max(guard.peak * (1 - dt / (2 * settling)), norm(force))
-    guard.made *= 1 - dt / (_MEMORY_S + 4 * delay)
+    guard.peak = max(guard.peak * (1 - dt / (2 * _settling(guard.delay))), norm(force))
+    guard.made *= 1 - dt / (_MEMORY_S + 4 * guard.delay)
 
     power = dot(force - guard.hand_force, report.linear_velocity)
     if wrench.held:
@@ -74,14 +93,20 @@ def watch_hand(guard: Guard, hand: Hand, ghost_force: Vec3, delay: float, dt: fl
 
 
 @jit
-def audit(guard: Guard, balance: float, offset: Vec3, hand_stiffness: float, delay: float) -> None:
-    """Take the ghost's work less the partner's, and this copy's offset, both at one instant."""
-    # A standing force does work as the copies part, and takes it back as they meet.
-    change = balance - guard.balance - dot(guard.ghost_force, offset - guard.offset)
-    guard.made = max(guard.made + change, 0.0) if guard.has_balance else guard.made
-    guard.balance, guard.offset, guard.has_balance = balance, offset, True
-    stored = (guard.peak**2 + _WEAKEST_N**2) / hand_stiffness
-    allowed = _ALLOWANCE * stored * min(0.1 + delay / _FULL_DELAY_S, 1.0)
+def audit(
+    guard: Guard, account: Account, balance: float, offset: Vec3, hand_stiffness: float
+) -> None:
+    """Take a ghost's work less its partner's, and this copy's offset, both at one instant.
+
+    `hand_stiffness` is that of the partners' hands in series, since each stores energy.
+    """
+    if account.is_open:
+        # A standing force does work as the copies part, and takes it back as they meet.
+        change = balance - account.balance - dot(account.standing, offset - account.offset)
+        guard.made = max(guard.made + change, 0.0)
+    account.balance, account.offset, account.is_open = balance, offset, True
+    stored = (max(guard.peak, norm(guard.spring_force)) ** 2 + _WEAKEST_N**2) / hand_stiffness
+    allowed = _ALLOWANCE * stored * min(0.1 + guard.delay / _FULL_DELAY_S, 1.0)
     if guard.made > allowed:
         guard.wanted = min(guard.wanted + _RISE * (guard.made / allowed - 1.0), _MAX_CAUTION)
         guard.made, guard.effort = allowed, min(guard.effort, 0.0)

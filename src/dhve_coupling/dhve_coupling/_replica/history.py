@@ -15,9 +15,12 @@ class Sample(Value):
     """All that it has done on this copy."""
     position: Vec3
     """Of this copy."""
+    force: Vec3
+    torque: Vec3
+    """Of the own hand on this copy, about its centre of mass."""
 
 
-START = Sample(ZERO, ZERO, 0.0, ZERO)
+START = Sample(ZERO, ZERO, 0.0, ZERO, ZERO, ZERO)
 
 
 class History(Record):
@@ -56,4 +59,6 @@ def recall(history: History, then: float, now: Sample, time: float) -> Sample:
         a.turn + (b.turn - a.turn) * u,
         a.work + (b.work - a.work) * u,
         a.position + (b.position - a.position) * u,
+        a.force + (b.force - a.force) * u,
+        a.torque + (b.torque - a.torque) * u,
     )

@@ -104,7 +104,7 @@ class ReplicaNode(Node[ReplicaParameters]):
         replica = self._scene.replica
         return {
             "local_bodies": int(replica.bodies.array["local"].sum()),
-            "caution": max(ghost.guard.caution for ghost in replica.ghosts),
+            "caution": replica.guard.caution,
             "claims": self.state.claims_sent,
             "claims_refused": self.state.refusals,
         }

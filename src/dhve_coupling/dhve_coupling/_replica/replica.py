@@ -14,28 +14,30 @@ from dhve_core.messages.claims import HELD, MAX_GRIPS, PRESSED, RELEASED, Grip, 
 from dhve_core.messages.standard import Wrench
 from dhve_core.messages.world import NO_BODY, UserReport
 from dhve_core.records import Record, Table, local
-from dhve_core.rotations import to_local, unrotate
+from dhve_core.rotations import rotate, to_local, unrotate
 from dhve_core.tick import Tick
-from dhve_core.vectors import clamp, dot
+from dhve_core.vectors import clamp, cross, dot, norm
 from dhve_coupling._replica.bodies import (
     ReplicaBody,
     follow_owner,
     hand_back,
     put,
     take_touched,
-    touch,
 )
-from dhve_coupling._replica.ghosts import GONE_S, Ghost, apply_ghost, hear_grip, new_ghost
+from dhve_coupling._replica.ghosts import GONE_S, Ghost, hear_grip, new_ghost
+from dhve_coupling._replica.guard import Guard, watch_hand
+from dhve_coupling._replica.law import Hands, apply_ghost
 from dhve_coupling.session import LONG_AGO, motion_now
 from dhve_interp.prediction import write_motion
 from dhve_physics.dynamics.state import Dynamics
 from dhve_physics.events import ContactEvent
-from dhve_physics.server.hands import Hand, apply_hand, follow_hand, new_hand
+from dhve_physics.server.hands import Hand, HandWrench, apply_hand, follow_hand, new_hand
 from dhve_physics.world import velocity_at
 
 _BOUNCE_S = 0.06
 """A hand that has been off a body for less than this still counts as on it."""
 _LINGER_S, _REMEMBERED_S, _ASTRAY_S = 0.2, 2.0, 0.3
+_BRUSH_N, _BRUSH_M_PER_S = 0.5, 0.03
 _HOLD_S, _FADE_S, _RISE_S = 0.2, 0.2, 0.4
 
 
@@ -47,6 +49,9 @@ class Replica(Record):
     bodies: Table[ReplicaBody]
     """By index in the scene."""
     ghosts: Table[Ghost]
+    guard: Guard
+    joint_at: float = LONG_AGO
+    """When a partner last gripped a body in hand."""
     grip: Grip
     """The own hand's. Its `user` is 0 while there is none."""
     gripped_at: float = LONG_AGO
@@ -98,11 +103,17 @@ def is_in_hand(replica: Replica, index: int, time: float) -> bool:
 
 
 @jit
-def _count_hands(replica: Replica, index: int) -> int:
-    hands = 1
+def _find_hands(replica: Replica, index: int, hands: Hands, time: float) -> None:
+    hands.in_hand, hands.count = is_in_hand(replica, index, time), 1
+    hands.is_local = hands.in_hand or replica.bodies[index].local
     for ghost in replica.ghosts:
-        hands += ghost.body == index and ghost.grip.kind != RELEASED
-    return max(hands, 2)
+        grip = ghost.grip
+        if ghost.body == index and grip.kind != RELEASED:
+            torque = cross(rotate(grip.state.orientation, grip.point), grip.wrench.force)
+            hands.partners.force += grip.wrench.force * ghost.presence
+            hands.partners.torque += (grip.wrench.torque + torque) * ghost.presence
+            hands.count += 1
+    hands.count = max(hands.count, 2)
 
 
 @jit
@@ -129,17 +140,35 @@ def _note_grip(replica: Replica, tick: Tick) -> None:
 
 
 @jit
+def _only_brushes(replica: Replica, time: float) -> bool:
+    """A copy that several hands have let go of lies against the own. Tremor is no new grip."""
+    grip, wrench = replica.grip, replica.hand.user.wrench
+    if wrench.held or wrench.body != grip.state.body or grip.kind != RELEASED or not grip.user:
+        return False
+    speed = norm(replica.dynamics.world.bodies[wrench.body].linear_velocity)
+    gentle = norm(wrench.force) < _BRUSH_N and speed < _BRUSH_M_PER_S
+    return gentle and time - replica.joint_at < _REMEMBERED_S
+
+
+@jit
 def push(replica: Replica, tick: Tick) -> None:
     """Apply the own hand and the ghosts, for the next step."""
     dynamics, hand, bodies = replica.dynamics, replica.hand, replica.bodies
     follow_hand(hand, dynamics, replica.jumped, tick)
     apply_hand(hand, dynamics, replica.no_events, tick)
     replica.jumped = False
-    touch(bodies, hand.user.wrench.body, tick.time)
-    for contact in hand.fingertip.proxy.nearby.contacts:
-        if hand.fingertip.proxy.placed and contact.depth > 0.0:
-            touch(bodies, contact.body, tick.time)
+    if _only_brushes(replica, tick.time):
+        hand.user.wrench = local(HandWrench)
+    if hand.user.wrench.body != NO_BODY:
+        bodies[hand.user.wrench.body].in_hand_at = tick.time
+        for contact in hand.fingertip.proxy.nearby.contacts:
+            if hand.fingertip.proxy.placed and contact.depth > 0.0:
+                bodies[contact.body].in_hand_at = tick.time
     _note_grip(replica, tick)
+    if tick.time - replica.joint_at > _REMEMBERED_S:
+        replica.guard = local(Guard)
+    else:
+        watch_hand(replica.guard, hand, tick.dt)
     replica.partners, replica.joint = local(Wrench), False
     for ghost in replica.ghosts:
         index, silence = ghost.body, tick.time - ghost.heard_at
@@ -150,11 +179,12 @@ def push(replica: Replica, tick: Tick) -> None:
         if ghost.presence == 0.0 and silence > GONE_S:
             ghost.body = NO_BODY
             continue
-        in_hand = is_in_hand(replica, index, tick.time)
-        is_local = bodies[index].local or in_hand
-        hands = _count_hands(replica, index)
-        apply_ghost(ghost, dynamics, hand, is_local, in_hand, hands, tick)
-        replica.joint |= is_local
+        hands = local(Hands)
+        _find_hands(replica, index, hands, tick.time)
+        apply_ghost(ghost, dynamics, hand, replica.guard, hands, tick)
+        replica.joint |= hands.is_local
+        if hands.in_hand and ghost.grip.kind != RELEASED:
+            replica.joint_at = tick.time
         if index == replica.grip.state.body:
             replica.partners.force += ghost.applied.force
             replica.partners.torque += ghost.applied.torque

@@ -24,6 +24,7 @@ _SLACK_M, _SLACK_M_PER_S = 0.005, 0.02
 _PUSH_S, _HAND_M_PER_S, _JOINT_M_PER_S, _REACH_M = 0.1, 1.0, 0.2, 1.0
 # The same impact happens here a little sooner or later, so one odd state proves nothing.
 _PATIENCE_S = 0.3
+_CURRENT_S = 0.05  # after that, what the ghosts did at the owner's site says little
 _SAME_M = 1e-7
 
 
@@ -182,7 +183,7 @@ def hear_claims(referee: Referee, user: User, dynamics: Dynamics, tick: Tick) ->
 def _jointly_gripped(referee: Referee, claimant: Claimant, time: float) -> int:
     """Return the body that a user both owns and grips, while another user claims it too."""
     grip = claimant.grip
-    if grip.user == 0 or grip.kind == RELEASED or time - claimant.heard_at > FADE_FROM_S:
+    if grip.user == 0 or grip.kind == RELEASED or time - claimant.heard_at > _CURRENT_S:
         return NO_BODY
     title = referee.titles[grip.state.body]
     is_joint = title.owner == grip.user and time - title.joint_at < FADE_FROM_S
