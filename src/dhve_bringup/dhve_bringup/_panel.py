@@ -39,6 +39,11 @@ def _controls(nodes: Sequence[NodeSpec]) -> Iterator[Control]:
         found = [node for node in nodes if node.kind in kinds]
         return tuple(node.full_name for node in found), found and found[0].checked_parameters()
 
+    names, given = of_kind("physics")
+    if names and given.authority == "local":
+        hint = "local: each site moves what its user touches. server: the paper's system."
+        choice: Any = {"value": "local", "options": ("local", "server"), "hint": hint}
+        yield Control(label="Authority", nodes=names, parameter="authority", **choice)
     names, given = of_kind("emulator")
     if names:
         link = given.conditions()

@@ -30,6 +30,7 @@ _DEFAULTS = DynamicsOptions()
 _REPORT_DEPTH, _CLAIM_DEPTH = 8, 16
 _SPRINGS_PER_USER = 32
 _WARNING_WINDOW_S = 1.0
+_TIDY_PERIOD_S, _TIDY_M, _TIDY_RAD = 0.25, 0.002, 0.05
 # An impact in a pile can take a step or two to settle; only more than this share is worth a word.
 _OVER_BUDGET_SHARE = 0.02
 
@@ -72,6 +73,9 @@ class PhysicsParameters(Parameters):
     authority: Literal["local", "server"] = parameter(
         "server", "Who moves a touched body; with local, the sites' replicas claim it", tunable=True
     )
+    tidy: bool = parameter(
+        False, "Reset whenever the bodies come to rest, untouched, out of place", tunable=True
+    )
     contact_handlers: list[str] = parameter([], "Plug-ins to run besides the scene's own")
 
 
@@ -112,6 +116,7 @@ class Physics(Node[PhysicsParameters]):
         self._counted = (0, 0)
         self._is_over_budget = False
         self.every(_WARNING_WINDOW_S, self._judge_budget)
+        self.every(_TIDY_PERIOD_S, self._tidy)
         self.offer("/dhve/scene", document.to_bytes())
         self.serve("/dhve/reset", "std_srvs/srv/Trigger", self._reset)
 
@@ -159,6 +164,13 @@ class Physics(Node[PhysicsParameters]):
         if self._handlers:
             self._handlers.reset()
         return {"success": True, "message": f"'{self.scene.name}' starts again"}
+
+    def _tidy(self) -> None:
+        dynamics = self.state.dynamics
+        if self.parameters.tidy and dynamics.awake == 0:
+            apart = abs(dynamics.world.bodies.array["pose"] - dynamics.start.array["pose"])
+            if (apart[:, :3] > _TIDY_M).any() or (apart[:, 3:] > _TIDY_RAD / 2).any():
+                self._reset(None)
 
     def _judge_budget(self) -> None:
         counts = self.state.dynamics.counts
