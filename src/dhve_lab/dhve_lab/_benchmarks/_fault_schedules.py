@@ -1,12 +1,15 @@
 """Seeded schedules of what can go wrong between hosts, for the simulator."""
 
+import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import methodcaller
+from pathlib import Path
 
 import numpy as np
 
+from dhve_physics.scene import load_scene
 from dhve_runtime.graph import ProcessSpec
 from dhve_runtime.simulator import Simulator
 
@@ -105,3 +108,39 @@ def random_faults(seed: int, processes: Sequence[ProcessSpec]) -> list[Fault]:
             what, begin, end = (_clock_fault if kind > 0.85 else _link_fault)(chance, processes)
         faults.append(Fault(what, start_s, min(start_s + length_s, HEALED_S), begin, end))
     return faults
+
+
+def _reset(simulator: Simulator) -> None:
+    if "/dhve/physics" in simulator.nodes:
+        simulator.call("/dhve/reset")
+
+
+def _scene_change(chance: np.random.Generator, server: ProcessSpec, folder: Path) -> _Actions:
+    """The server comes back with every movable body up to 20 mm from where it was."""
+    physics = next(node for node in server.nodes if node.kind == "physics")
+    scene = load_scene(physics.parameters["scene"])
+    content = scene.model_dump(mode="json", exclude_unset=True)
+    shift = np.append(chance.uniform(-0.02, 0.02, 2), 0.0)
+    for body, told in zip(scene.bodies, content["bodies"], strict=True):
+        told["position"] = (body.position + shift * body.movable).tolist()
+    changed = folder / "changed.yaml"
+    changed.write_text(json.dumps(content), encoding="utf-8")
+    moved = replace(physics, parameters={**physics.parameters, "scene": str(changed)})
+    again = replace(server, nodes=[moved if node is physics else node for node in server.nodes])
+    what = f"the server comes back with bodies moved by {np.round(1e3 * shift)} mm"
+    return what, lambda s: s.stop(server.name), lambda s: s.start(server.name, again)
+
+
+def random_jumps(
+    seed: int, processes: Sequence[ProcessSpec], others: Sequence[Fault], folder: Path
+) -> list[Fault]:
+    """Where there is a server, draw two resets, a changed scene in `folder`, or neither."""
+    chance = np.random.default_rng([seed, 1])
+    server = next((process for process in processes if process.name == "server"), None)
+    kind, (start_s, end_s) = chance.random(), sorted(chance.uniform(CALM_S, HEALED_S, 2))
+    if server and kind < 0.25:
+        return [Fault("a reset at either end", start_s, end_s, _reset, _reset)]
+    if server and kind < 0.45 and not any(fault.what.startswith("server") for fault in others):
+        what, begin, end = _scene_change(chance, server, folder)
+        return [Fault(what, start_s, min(end_s, start_s + chance.exponential(0.3)), begin, end)]
+    return []

@@ -1,42 +1,68 @@
 """Run a system through a schedule of faults, and measure what its simulated hands were given."""
 
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from dhve_bringup.plans import make_plan
+from dhve_bringup.plans import Plan
 from dhve_bringup.simulating import start_simulator
 from dhve_core.messages.standard import WrenchStamped
-from dhve_core.messages.world import BODIES_PER_BATCH, BodyStates
-from dhve_lab._benchmarks._fault_schedules import HEALED_S, Fault, random_faults
+from dhve_core.messages.world import BodyStates, UserReport
+from dhve_lab._benchmarks._fault_measures import (
+    SETTLING_S,
+    TRAIL_TICKS,
+    WATCH_S,
+    HandLog,
+    disagreement,
+    excused_change,
+    jolt,
+)
+from dhve_lab._benchmarks._fault_schedules import HEALED_S, Fault, random_faults, random_jumps
+from dhve_lab._hand_tasks import TASKS, random_rig, task_scene
+from dhve_lab._simulation import planned
 from dhve_runtime.simulator import Simulator
 from dhve_runtime.taps import Tap
 
 System: TypeAlias = tuple[str, dict[str, Any]]
-"""A topology and its arguments."""
+"""A topology and its arguments. `task` stands for a hand-speed task's scene, drawn by the seed."""
 
 # Simulated hands would wait for the third peer, and its coming late would disturb nothing.
 _AT_ONCE = {"peer.wait_for_start": False}
-SYSTEMS: list[System] = [
+_SERVER, _PREDICTIVE = {"authority": "server"}, {"scheme": "predictive"}
+_DISTRIBUTED = {"scheme": "distributed"}
+NAMED_SYSTEMS: list[System] = [
+    ("client_server", {"scene": "shared_cube", **_SERVER}),
+    ("client_server", {"scene": "shared_cube", "traffic": "dead_reckoning", **_SERVER}),
+    ("client_server", {"scene": "peg_in_hole", "traffic": "dead_reckoning", **_SERVER}),
+    ("coupling", {"scene": "shared_cube", **_PREDICTIVE}),
+    ("peer_to_peer", {"scene": "shared_cube", **_DISTRIBUTED}),
+    ("client_server", {"scene": "shared_cube", "users": 3, **_SERVER}),
+    ("coupling", {"scene": "shared_cube", "users": 3, **_AT_ONCE, **_PREDICTIVE}),
+    ("peer_to_peer", {"scene": "shared_cube", "users": 3, **_AT_ONCE, **_DISTRIBUTED}),
+    ("coupling", {"scene": "tracking", **_PREDICTIVE}),
+    ("peer_to_peer", {"scene": "tracking", **_DISTRIBUTED}),
+]
+_DEFAULT_SYSTEMS: list[System] = [
     ("client_server", {"scene": "shared_cube"}),
-    ("client_server", {"scene": "shared_cube", "traffic": "dead_reckoning"}),
-    ("client_server", {"scene": "peg_in_hole", "traffic": "dead_reckoning"}),
-    ("coupling", {"scene": "shared_cube"}),
-    ("peer_to_peer", {"scene": "shared_cube"}),
+    ("client_server", {"scene": "peg_in_hole"}),
     ("client_server", {"scene": "shared_cube", "users": 3}),
-    ("coupling", {"scene": "shared_cube", "users": 3, **_AT_ONCE}),
+    ("peer_to_peer", {"scene": "shared_cube"}),
+    ("peer_to_peer", {"scene": "peg_in_hole"}),
     ("peer_to_peer", {"scene": "shared_cube", "users": 3, **_AT_ONCE}),
     ("coupling", {"scene": "tracking"}),
-    ("peer_to_peer", {"scene": "tracking"}),
+    *(
+        (topology, {"task": task})
+        for topology in ("client_server", "peer_to_peer")
+        for task in TASKS
+    ),
 ]
+SYSTEMS = NAMED_SYSTEMS + _DEFAULT_SYSTEMS
 _NETWORKS = ("local", "ubc", "ncsu")
-_SETTLING_S, _WATCHED_S = 1.0, 0.3
-_TICKS = round(1000 * (HEALED_S + _SETTLING_S + _WATCHED_S)) + 100
-_JOLT_TICKS = 10
-# A copy may trail the others by the network's delay and one correction.
-_TRAIL_TICKS = 250
-_TICK_NS = 1_000_000
+_LAST_LOOK_S = HEALED_S + 8.0
+_TICKS = round(1000 * (_LAST_LOOK_S + WATCH_S)) + 100
 _PEAK_FORCE_N = 3.3
 # What meeting a 500 N/m wall at 0.2 m/s gives.
 _JOLT_N = 1.0
@@ -71,39 +97,6 @@ class Trial:
         return [f"{what} in {self.system}: {story}" for what, held in checks.items() if not held]
 
 
-def _jolt(stamps: np.ndarray, force: np.ndarray) -> float:
-    """A restarted or continued driver's force is measured from zero, as its motors were off."""
-    pieces = np.split(force, np.flatnonzero(np.diff(stamps) > 50 * _TICK_NS) + 1)
-    padded = np.vstack([part for piece in pieces for part in (np.zeros((_JOLT_TICKS, 3)), piece)])
-    before, after = padded[:-_JOLT_TICKS], padded[_JOLT_TICKS:]
-    kept = np.sum(before * after, axis=1) / np.maximum(np.sum(before**2, axis=1), 1e-12)
-    return float(np.linalg.norm(after - before * kept.clip(0, 1)[:, None], axis=1).max())
-
-
-def _paths(tap: Tap[BodyStates]) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-    """Return each body's ticks and positions."""
-    stamps, batches = tap.drain()
-    bodies = batches.array["bodies"]
-    filled = np.arange(BODIES_PER_BATCH) < bodies["length"][:, None]
-    ticks = np.repeat(stamps.array // _TICK_NS, bodies["length"])
-    names, positions = bodies["items"]["body"][filled], bodies["items"]["position"][filled]
-    return {int(body): (ticks[names == body], positions[names == body]) for body in set(names)}
-
-
-def _disagreement(reference: Tap[BodyStates], copies: list[Tap[BodyStates]]) -> float:
-    truth, gaps = _paths(reference), [0.0]
-    for paths in map(_paths, copies):
-        if paths.keys() != truth.keys() or not truth:
-            return np.inf
-        for body, (ticks, positions) in paths.items():
-            true_ticks, true_positions = truth[body]
-            watched = slice(_TRAIL_TICKS, None, 25)
-            for tick, position in zip(ticks[watched], positions[watched], strict=True):
-                near = true_positions[np.abs(true_ticks - tick) <= _TRAIL_TICKS]
-                gaps.append(np.linalg.norm(near - position, axis=1).min(initial=np.inf))
-    return float(np.max(gaps))
-
-
 def _non_finite(simulator: Simulator) -> int:
     stages = [stage for node in simulator.nodes.values() for stage in node.stages]
     return sum(port.counts.non_finite for stage in stages for port in stage.inputs)
@@ -124,38 +117,65 @@ def name_of(system: System) -> str:
     return " ".join([topology, *(f"{name}:={value}" for name, value in arguments.items())])
 
 
-def run_trial(seed: int, system: System | None = None) -> Trial:
+def run_trial(seed: int, system: System | None = None, jumps: bool = True) -> Trial:
     """Run the network and the faults that a seed picks, and the system too unless it is given."""
     topology, arguments = system or SYSTEMS[seed % len(SYSTEMS)]
     arguments = {**arguments, "network": _NETWORKS[seed % len(_NETWORKS)], "seed": seed}
-    plan = make_plan(topology, arguments)
-    faults = random_faults(seed, plan.processes)
+    name = name_of((topology, arguments))
+    if task := arguments.pop("task", None):
+        arguments["scene"] = task_scene(task, random_rig(np.random.default_rng([seed, 2])))
+    with planned(topology, arguments) as plan, tempfile.TemporaryDirectory() as folder:
+        faults = random_faults(seed, plan.processes)
+        if jumps:
+            faults += random_jumps(seed, plan.processes, faults, Path(folder))
+        return _suffer(plan, faults, name, at_hand_speed=bool(task))
+
+
+def _watch_copies(simulator: Simulator, plan: Plan) -> float:
+    topics = ["/dhve/world"] * (plan.topology == "client_server")
+    topics += [f"{user}/shown" for user in _users(simulator)]
+    reference, *copies = [simulator.tap(topic, BodyStates, 2000) for topic in topics]
+    simulator.run(WATCH_S)
+    return disagreement(reference, copies)
+
+
+def _suffer(plan: Plan, faults: list[Fault], name: str, at_hand_speed: bool) -> Trial:
     steps = [(f.start_s, f.begin) for f in faults] + [(f.end_s, f.end) for f in faults]
     with start_simulator(plan) as simulator:
+        users = _users(simulator)
         motors, commands = (
-            [simulator.tap(f"{user}/{topic}", WrenchStamped, _TICKS) for user in _users(simulator)]
+            [simulator.tap(f"{user}/{topic}", WrenchStamped, _TICKS) for user in users]
             for topic in ("measured_cf", "servo_cf")
         )
+        watched = users * at_hand_speed
+        touches = [simulator.tap(f"{user}/touch", UserReport, _TICKS) for user in watched]
+        shown = [simulator.tap(f"{user}/shown", BodyStates, _TICKS) for user in watched]
         non_finite = 0
         for time, act in sorted(steps, key=lambda step: step[0]):
             simulator.run(max(time - simulator.time, 0))
             non_finite = max(non_finite, _non_finite(simulator))  # A restart forgets its count.
             act(simulator)
-        simulator.run(_SETTLING_S - _TRAIL_TICKS / 1000)
-        topics = ["/dhve/world"] * (topology == "client_server")
-        topics += [f"{user}/shown" for user in _users(simulator)]
-        reference, *copies = [simulator.tap(topic, BodyStates, 2000) for topic in topics]
-        simulator.run(_WATCHED_S + _TRAIL_TICKS / 1000)
+        simulator.run(SETTLING_S - TRAIL_TICKS / 1000)
+        apart, reports = _watch_copies(simulator, plan), [HandLog() for _ in touches]
+        while True:
+            for kept, tap in zip(reports, touches, strict=True):
+                kept.add(tap)
+            # While hands change their forces on one body, the law lets its copies part.
+            shared = sum(kept.touched_lately for kept in reports) > 1
+            if 1e3 * apart <= _AGREEMENT_MM or not shared or simulator.time > _LAST_LOOK_S:
+                break
+            apart = _watch_copies(simulator, plan)
         non_finite = max(non_finite, _non_finite(simulator))
     given = [_forces(tap) for tap in motors]
+    excused = [excused_change(n, given[n][0], reports, tap) for n, tap in enumerate(shown)]
     # The driver turns such a command into zero, so its output would never tell.
     non_finite += sum(int((~np.isfinite(_forces(tap)[1])).any(axis=1).sum()) for tap in commands)
     return Trial(
-        seed=seed,
-        system=name_of((topology, arguments)),
+        seed=plan.seed,
+        system=name,
         faults=faults,
         force_max_n=float(np.max([np.linalg.norm(force, axis=1).max() for _, force in given])),
         non_finite=non_finite,
-        jolt_n=max(_jolt(*each) for each in given),
-        disagreement_mm=1e3 * _disagreement(reference, copies),
+        jolt_n=max(jolt(*each, *excused[n : n + 1]) for n, each in enumerate(given)),
+        disagreement_mm=1e3 * apart,
     )

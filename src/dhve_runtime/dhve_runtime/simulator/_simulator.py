@@ -175,9 +175,10 @@ class Simulator:
         self._end(process)
         self._connect()
 
-    def start(self, process: str) -> None:
-        """Start a process afresh, with a new epoch, ending it first if it runs."""
+    def start(self, process: str, changed: ProcessSpec | None = None) -> None:
+        """Start a process afresh, as it was or `changed`, ending it first if it runs."""
         self._end(process)
+        self._specs[process] = changed or self._specs[process]
         self._launch(process)
         self._connect()
 
