@@ -24,6 +24,7 @@ from dhve_physics.building import build_world
 from dhve_physics.dynamics.build import DynamicsOptions, build_dynamics
 from dhve_physics.scene import choose_scene
 from dhve_physics.scene_document import SceneDocument
+from dhve_physics.step_cost import StepCost
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import parameter
 from dhve_runtime.stages import Phase
@@ -104,6 +105,7 @@ class Peer(Node[PeerParameters]):
             self.state.after_step = self._scheme.after_step
         self.tune()
         stage.run(step_peer, self.state)
+        self._cost = StepCost(self, stage, dynamics, self.scene.body_names)
 
         self._started, self._judged_delay, self._instability = False, -1.0, ""
         self.offer("/dhve/scene", document.to_bytes())
@@ -219,4 +221,4 @@ class Peer(Node[PeerParameters]):
                 found.append(f"{name} has gone silent")
             else:
                 found.append(f"no word from {name} yet")
-        return found
+        return found + self._cost.warnings

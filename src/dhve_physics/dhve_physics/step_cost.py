@@ -50,10 +50,15 @@ class StepCost:
 
     def __init__(self, node: Node[Any], stage: Stage, dynamics: Dynamics, names: list[str]) -> None:
         self.warnings: list[str] = []
-        self._stage, self._dynamics, self._names = stage, dynamics, names
+        self._stage = stage
+        self.watch(dynamics, names)
         self._period_ms, self._slow = 1e3 * stage.divisor / node.place.rate_hz, 0
         if node.place.live:
             node.every(_SAMPLE_S, lambda: self.take(self._stage.task.elapsed_ns / 1e6))
+
+    def watch(self, dynamics: Dynamics, names: list[str]) -> None:
+        """Name the bodies of this world from now on."""
+        self._dynamics, self._names = dynamics, names
 
     def take(self, step_ms: float) -> None:
         """Note how long a step took. One late step is chance, and so is one that is in time."""

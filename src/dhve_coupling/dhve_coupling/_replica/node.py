@@ -17,6 +17,7 @@ from dhve_physics.dynamics.build import build_dynamics, configure
 from dhve_physics.scene import MOST_BODIES, Scene
 from dhve_physics.scene_document import SceneDocument
 from dhve_physics.server.settings import SETTINGS_TOPIC, Settings
+from dhve_physics.step_cost import StepCost
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import Parameters, parameter
 from dhve_runtime.stages import Phase
@@ -49,7 +50,8 @@ class ReplicaNode(Node[ReplicaParameters]):
         self._scene: Replicated | None = None
         self._settings, self._problem = Settings(), ""
         # Compile now, not when the scene arrives.
-        self._replicate(SceneDocument.of(Scene.model_validate(_ANY_SCENE)))
+        unused = self._replicate(SceneDocument.of(Scene.model_validate(_ANY_SCENE)))
+        self._cost = StepCost(self, stage, unused.replica.dynamics, [])
         self.want(SETTINGS_TOPIC, self._take_settings)
         self.want("/dhve/scene", self._take_scene)
 
@@ -75,6 +77,7 @@ class ReplicaNode(Node[ReplicaParameters]):
         except InputError:  # The renderer says why.
             document = SceneDocument.of(Scene())
         self.state.scene = self._scene = self._replicate(document)
+        self._cost.watch(self._scene.replica.dynamics, document.scene.body_names)
 
     def _take_settings(self, data: bytes) -> None:
         detector = self._settings.options.detector
@@ -113,7 +116,7 @@ class ReplicaNode(Node[ReplicaParameters]):
         state, found = self.state, [self._problem] if self._problem else []
         if state.refusals and state.time - state.jumped_at < _WARNING_S:
             found.append("the server refused this site's bodies, so they went back to the server's")
-        return found
+        return found + self._cost.warnings
 
 
 _ANY_SCENE = {"bodies": [{"name": "ball", "shape": {"type": "sphere", "radius": 0.01}}]}

@@ -23,10 +23,10 @@ _DEFAULTS = ("client_server", "peer_to_peer")
 _DELAYS_MS = (25, 75, 200)
 _RIGS, _SEED = 12, 1123
 _ROUGH = {"loss": 0.03, "jitter_ms": 5}
-_ARMS = {
+_ARMS: dict[str, dict[str, float]] = {
     "stiff": {"mass": 0.6, "stiffness": 2000, "damping": 20},
-    "ordinary": {},
     "soft": {"stiffness": 40, "damping": 3},
+    "limp": {"mass": 0.1, "stiffness": 8, "damping": 0.5},
 }
 
 _Figures = dict[tuple[str, str], float]
@@ -35,7 +35,8 @@ _Figures = dict[tuple[str, str], float]
 
 def _delayed(system: str, task: str, rig: Rig, seed: int) -> _Figures:
     topology, arguments = _SYSTEMS[system]
-    undelayed, figures = attempt(task, rig, topology, arguments), {}
+    undelayed = attempt(task, rig, topology, arguments)
+    figures: _Figures = {}
     for delay_ms in _DELAYS_MS:
         run = attempt(task, rig, topology, {**arguments, "delay_ms": delay_ms})
         found = {
