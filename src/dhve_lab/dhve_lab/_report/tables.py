@@ -38,6 +38,7 @@ def _rounded(figure: Any) -> Any:
 
 def overview(page: Page, runs: Sequence[Run]) -> None:
     rows, remarks = [], []
+    versions = {each.bag.run.get("version") for run in runs for each in run.recordings}
     for run in runs:
         for recording in run.recordings:
             bag, facts = recording.bag, recording.bag.describe()
@@ -47,6 +48,8 @@ def overview(page: Page, runs: Sequence[Run]) -> None:
             name = run.name if len(run.recordings) == 1 else bag.name
             rows.append((name, facts.get("topology"), words, facts.get("seed"), *counts))
             remarks += [f"{name}: {facts['note']}."] if "note" in facts else []
+            if bag.run.get("version") == 1 and len(versions - {None}) > 1:
+                remarks.append(f"{name} is from before the replica, so its defaults differ.")
             if unusable := bag.unusable.total():
                 remarks.append(f"{name}: {unusable} messages are malformed, and left out.")
             if len(run.recordings) > 1 and recording.offset_s is None:
