@@ -5,13 +5,10 @@ import pytest
 
 from dhve_bringup.plans import make_plan
 from dhve_core.errors import InputError
-from dhve_core.jit import jit
 from dhve_core.messages.standard import DATAGRAM_BYTES, Packet, PoseStamped
 from dhve_core.records import Record, Table
 from dhve_coupling import colours
 from dhve_coupling.messages import TERMS_BYTES, PeerState
-from dhve_coupling.scheme import Law, Scheme
-from dhve_coupling.session import apply_push
 from dhve_lab import coupling
 from dhve_runtime.graph import NodeSpec, ProcessSpec
 from dhve_runtime.node import Node
@@ -217,19 +214,8 @@ def test_the_walls_stop_the_cube(tmp_path):
         assert pose(simulator, 1)[0] == pytest.approx(-0.08, abs=3e-4)
 
 
-@jit
-def _share_forces(_state, session, tick):
-    apply_push(session, session.push, 1.0, tick.dt)
-    for partner in session.partners:
-        apply_push(session, partner.push, partner.presence, tick.dt)
-
-
-def share_forces(_setup):
-    return Scheme(before_step=Law(_share_forces))
-
-
 def test_a_scheme_from_outside_runs():
-    arguments = {"scheme": f"{__name__}:share_forces"}
+    arguments = {"scheme": "support.peers:share_forces"}
     figures = coupling.task_figures(arguments, 8, hand=QUIET)
     assert figures["drag_ns_per_m"] == pytest.approx(25, rel=0.1)
 

@@ -7,7 +7,7 @@ from dhve_core.messages.world import BodyStates, UserReport
 from dhve_coupling._schemes.waves import RESERVE_J
 from dhve_lab import coupling
 from dhve_lab._benchmarks.coupling import HANDS
-from support.peers import forces_during, path_hand, peer, peers, pose, scene_file, table_scene
+from support.peers import cut, forces_during, path_hand, peer, peers, pose, scene_file, table_scene
 
 DELAY_S, SPEED = 0.204, 1.333e-3
 QUIET = {"hand": {"noise": False}, "follow": {"gain": 0}}
@@ -74,11 +74,11 @@ def test_predictive_settles_under_burst_loss(hand, delay_ms, users, seconds):
     assert last < 0.05 * whole
 
 
-def test_the_guard_stills_a_heavy_loose_arm():
+@pytest.mark.parametrize("gains", ["", "guard=0"])
+def test_a_heavy_loose_arm_is_stilled_with_the_guard_or_without(gains):
     hand = {"mass": 1.5, "stiffness": 120, "damping": 1.6}
-    link = {"scheme": "predictive", "delay_ms": 236}
+    link = {"scheme": "predictive", "delay_ms": 236, "gains": gains}
     assert coupling.sway(link, 16, hand=hand)[1] < 0.0005
-    assert coupling.sway({**link, "gains": "guard=0"}, 16, hand=hand)[1] > 0.005
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,9 @@ def test_distributed_shows_its_corrections_through_the_interpolator(tmp_path):
             interpolation=interpolation,
         ) as simulator:
             shown = simulator.tap("/user2/shown", BodyStates, 8000)
-            simulator.run(4)
-            assert simulator.summary()["users"]["user2"]["corrections"] > 3
+            for is_cut, seconds in ((False, 1.5), (True, 0.1), (False, 1), (True, 0.1), (False, 1)):
+                cut(simulator, is_cut)
+                simulator.run(seconds)
+            assert simulator.summary()["users"]["user2"]["corrections"] > 0
         steps[interpolation] = np.abs(np.diff(coupling.cube_positions(shown.drain()[1]))).max()
     assert steps["linear"] < steps["none"] / 5

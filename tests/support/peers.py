@@ -6,7 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 
 from dhve_bringup.plans import make_plan
+from dhve_core.jit import jit
 from dhve_core.messages.world import UserReport
+from dhve_coupling.scheme import Law, Scheme
+from dhve_coupling.session import apply_push
 from dhve_runtime.simulator import Simulator
 
 
@@ -64,3 +67,15 @@ def table_scene(folder, users, boxes=1):
         bodies=[{"name": "table", "shape": {"type": "plane"}}, *bodies],
         users=users,
     )
+
+
+@jit
+def _share_forces(_state, session, tick):
+    apply_push(session, session.push, 1.0, tick.dt)
+    for partner in session.partners:
+        apply_push(session, partner.push, partner.presence, tick.dt)
+
+
+def share_forces(_setup):
+    """The scheme of docs/coupling.md."""
+    return Scheme(before_step=Law(_share_forces))

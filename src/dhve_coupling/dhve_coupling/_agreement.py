@@ -143,8 +143,10 @@ def correct_drift(
     now, then = motion_now(session.world.bodies[index]), motion_at(session, index, remote.held_at)
     theirs, age = remote.motion, time - remote.held_at
     change = max(_speed_gap(now, then, own.radius), _speed_gap(theirs, then, own.radius))
+    # A body that has fallen and landed since then has its old speed, but not its old course.
+    off_course = norm(now.position - then.position - then.linear_velocity * age)
     in_hand = time - own.touched_at < 2.0 * age + 0.1
-    if in_hand or change * age < _STEADY_M:
+    if (in_hand and apart < _APART_M) or max(change * age, off_course) < _STEADY_M:
         v, w = now.linear_velocity, now.angular_velocity
         if in_hand and apart < _SMALL_M and patience > 0.0:
             shift, turn = shift * (age / (age + patience)), turn * (age / (age + patience))
@@ -157,3 +159,21 @@ def correct_drift(
         # After a fall or a blow an old error says nothing of the present. The owner's state is
         # late, but it is one that the scene allows.
         relocate(session, index, theirs, time, False)
+
+
+@jit
+def follow_late(
+    session: Session, index: int, owner: Partner, tolerance: float, time: float
+) -> None:
+    """Give a body its owner's newest state, if the two are more than `tolerance` apart.
+
+    This is for a copy that only partners' hands move. They are heard late, so it is rightly late
+    too: put where the owner's is by now, it would stretch their springs and be shot back.
+    """
+    remote = owner.bodies[index]
+    if not remote.fresh or owner.presence == 0.0 or time < session.bodies[index].settled_at:
+        return
+    theirs = Pose(remote.motion.position, remote.motion.orientation)
+    ours, radius = session.world.bodies[index].pose, session.bodies[index].radius
+    if distance_between(ours, theirs, radius) > tolerance:
+        relocate(session, index, remote.motion, time, False)

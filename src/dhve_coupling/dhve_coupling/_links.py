@@ -7,9 +7,9 @@ from dhve_core.limits import FARTHEST_M
 from dhve_core.messages.streams import RESTARTED, STALE, StreamReader, read_header
 from dhve_core.messages.world import NO_BODY, UserReport
 from dhve_core.records import Record, Table
-from dhve_core.rotations import Pose, normalised
+from dhve_core.rotations import Pose, normalised, rotate
 from dhve_core.tick import Tick
-from dhve_core.vectors import ZERO, Vec3, clamp, limit_norm, norm
+from dhve_core.vectors import ZERO, Vec3, clamp, cross, limit_norm, norm
 from dhve_coupling.messages import PeerState, Terms
 from dhve_coupling.session import LONG_AGO, Partner, Push, Session
 from dhve_interp.clocks import age_of, forget, hear
@@ -21,6 +21,7 @@ _GONE_S = 0.5  # after a longer silence the copies have to be brought together f
 _SETTLE_S = 0.05
 _OLDEST_S = 2.0
 _FASTEST_M_PER_S, _STIFFEST_N_PER_M, _STRONGEST_N = 5.0, 20_000.0, 40.0
+_FASTEST_RAD_PER_S = 50.0
 _LARGEST_NUMBER, _LATEST_NS = 1e12, 2**62
 
 
@@ -48,20 +49,28 @@ def refill(table: Table[Any], source: Table[Any]) -> None:
 
 @jit
 def is_usable(report: UserReport) -> bool:
-    placed = norm(report.device.position) + norm(report.proxy.position) < FARTHEST_M
-    pushing = norm(report.force) + norm(report.torque) + norm(report.linear_velocity)
-    return placed and pushing < _LARGEST_NUMBER
+    away = norm(report.device.position) + norm(report.proxy.position) + norm(report.grip.position)
+    moving = norm(report.linear_velocity) + norm(report.angular_velocity)
+    pushing = norm(report.force) + norm(report.torque)
+    return away < FARTHEST_M and moving + pushing < _LARGEST_NUMBER
 
 
 @jit
 def set_push(
-    session: Session, push: Push, body: int, force: Vec3, torque: Vec3, stiffness: float
+    session: Session, push: Push, body: int, force: Vec3, torque: Vec3, report: UserReport
 ) -> None:
-    if 0 <= body < len(session.bodies) and session.bodies[body].shared:
-        push.body, push.stiffness = body, clamp(stiffness, 0.0, _STIFFEST_N_PER_M)
-        push.force, push.torque = limit_norm(force, _STRONGEST_N), limit_norm(torque, _STRONGEST_N)
-    else:
+    if not (0 <= body < len(session.bodies) and session.bodies[body].shared):
         push.body, push.stiffness, push.force, push.torque = NO_BODY, 0.0, ZERO, ZERO
+        push.held, push.velocity, push.spin = False, ZERO, ZERO
+        return
+    push.body, push.stiffness = body, clamp(report.stiffness, 0.0, _STIFFEST_N_PER_M)
+    push.force, push.torque = limit_norm(force, _STRONGEST_N), limit_norm(torque, _STRONGEST_N)
+    push.held, velocity = report.held_body == body, report.linear_velocity
+    push.spin = limit_norm(report.angular_velocity, _FASTEST_RAD_PER_S)
+    if push.held:
+        arm = rotate(session.world.bodies[body].pose.orientation, report.grip.position)
+        velocity -= cross(push.spin, arm)
+    push.velocity = limit_norm(velocity, _FASTEST_M_PER_S)
 
 
 @jit
@@ -88,9 +97,10 @@ def _take(session: Session, partner: Partner, message: PeerState) -> None:
     report, push = partner.report, message.push
     report.device = Pose(report.device.position, normalised(report.device.orientation))
     report.proxy = Pose(report.proxy.position, normalised(report.proxy.orientation))
+    report.grip = Pose(report.grip.position, normalised(report.grip.orientation))
     report.linear_velocity = limit_norm(report.linear_velocity, _FASTEST_M_PER_S)
     report.stiffness = clamp(report.stiffness, 0.0, _STIFFEST_N_PER_M)
-    set_push(session, partner.push, message.pushed_body, push.force, push.torque, report.stiffness)
+    set_push(session, partner.push, message.pushed_body, push.force, push.torque, report)
     for body in message.bodies:
         remote = partner.bodies[body.state.body]
         remote.known, remote.fresh, remote.held_at = True, True, partner.sent_at

@@ -24,6 +24,7 @@ from dhve_physics.building import build_world
 from dhve_physics.dynamics.build import DynamicsOptions, build_dynamics
 from dhve_physics.scene import choose_scene
 from dhve_physics.scene_document import SceneDocument
+from dhve_physics.server.passivity import new_observer
 from dhve_physics.step_cost import StepCost
 from dhve_runtime.node import Node
 from dhve_runtime.parameters import parameter
@@ -94,6 +95,8 @@ class Peer(Node[PeerParameters]):
             session=session,
             links=Table.of(Link, [Link(arriving=port) for port in ports]),
             before_step=self._scheme.before_step,
+            observed=self._scheme.observed,
+            observer=new_observer(session.world, given.users),
             terms=self._terms.text,
             terms_hash=self._terms.hash,
             showing=not given.wait_for_start,
@@ -193,6 +196,7 @@ class Peer(Node[PeerParameters]):
         figures = {
             "packets_per_s": state.session.sent / (state.time + 1 / self.place.rate_hz),
             "corrections": state.session.smoothing.corrections,
+            "dampings": state.observer.dampings,
             "from": self._link_figures(),
         }
         return {"users": {f"user{self.parameters.user}": figures}}

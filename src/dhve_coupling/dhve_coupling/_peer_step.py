@@ -16,6 +16,7 @@ from dhve_coupling.session import LONG_AGO, Session, motion_now
 from dhve_interp.clocks import echo
 from dhve_interp.prediction import write_motion
 from dhve_physics.dynamics.step import step_dynamics
+from dhve_physics.server.passivity import Observer, dissipate, observe
 
 _TOUCH_HELD_S = 0.05
 _TERMS_PERIOD_S = 0.1
@@ -32,6 +33,8 @@ class PeerRecord(Record):
     links: Table[Link]
     before_step: Law
     after_step: Law
+    observed: bool
+    observer: Observer
     terms: Terms
     terms_hash: int
     showing: bool
@@ -66,9 +69,20 @@ def _feel_own_hand(peer: PeerRecord, tick: Tick) -> None:
         eldest = senior(session)
         share = 1.0 if eldest == NOBODY else session.partners[eldest].presence
         force, torque, peer.rejoining = force * share, torque * share, share < 1.0
-    set_push(session, session.push, body, force, torque, report.stiffness)
+    set_push(session, session.push, body, force, torque, report)
     if session.push.body != NO_BODY:
         session.bodies[body].touched_at = tick.time
+
+
+@jit
+def _keep_passive(peer: PeerRecord, dt: float) -> None:
+    session, round_trip = peer.session, 0.0
+    observe(peer.observer, session.world, session.user, session.report)
+    for partner in session.partners:
+        if partner.presence > 0.0:
+            observe(peer.observer, session.world, partner.user, partner.report)
+            round_trip = max(round_trip, partner.clock.round_trip + session.packet_period)
+    dissipate(peer.observer, session.dynamics, round_trip, dt)
 
 
 @jit
@@ -175,6 +189,8 @@ def step_peer(peer: PeerRecord, tick: Tick) -> None:
     for at, partner in enumerate(session.partners):
         listen(peer.links[at], session, partner, peer.terms_hash, tick)
     peer.before_step(session, tick)
+    if peer.observed:
+        _keep_passive(peer, tick.dt)
     step_dynamics(session.dynamics, tick.dt)
     _place_tools(peer)
     if is_set(peer.after_step):

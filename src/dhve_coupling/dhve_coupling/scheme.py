@@ -75,6 +75,8 @@ class Scheme:
     after_step: Law | None = None
     modes: Callable[[Loop], Sequence[Any]] | None = None
     """The characteristic function of each mode; a zero to the right warns of instability."""
+    observed: bool = True
+    """Whether the peer damps a body in hand that makes energy."""
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,19 @@ from dhve_core.jit import jit
 from dhve_core.messages.world import NO_BODY, UserReport
 from dhve_core.records import Record, Table
 from dhve_core.rotations import IDENTITY, Pose, Quat
-from dhve_core.vectors import Vec3
+from dhve_core.vectors import ZERO, Vec3, clamp, dot, norm
 from dhve_coupling.messages import BodyNumbers, PeerNumbers
 from dhve_interp.clocks import PeerClock
 from dhve_interp.prediction import AT_REST, Motion
 from dhve_interp.tracks import Smoothing, Track
 from dhve_physics.dynamics.state import Dynamics, add_wrench, wake
+from dhve_physics.holding import lever_of
+from dhve_physics.server.damping import damp_pinch, hold_damping
 from dhve_physics.world import Body, World
 
 LONG_AGO = -1e9
+# A body bounces off a hand at twice its speed, and a squeezed spring may add a little.
+_REBOUND, _SPARE_M_PER_S = 2.0, 0.1
 
 
 class Push(Record):
@@ -22,6 +26,11 @@ class Push(Record):
     force: Vec3
     torque: Vec3
     stiffness: float
+    held: bool
+    """By a grab."""
+    velocity: Vec3
+    spin: Vec3
+    """How the body would move if it kept up with the device."""
 
 
 class RemoteBody(Record):
@@ -154,9 +163,40 @@ def steady(session: Session, index: int, stiffness: float, damping: float, dt: f
 
 
 @jit
+def _is_pinched(session: Session, index: int) -> bool:
+    pressing = int(session.push.body == index)
+    for partner in session.partners:
+        pressing += partner.push.body == index and partner.presence > 0.0
+    return pressing > 1
+
+
+@jit
+def exert(session: Session, push: Push, share: float, contact_damping: float, dt: float) -> None:
+    """Do what `apply_push` does, for a contact whose damping is not its material's.
+
+    The force was worked out for another copy, or a while ago, so it does not end by itself when
+    this copy runs away from the hand. It therefore fades as the copy outruns the hand.
+    """
+    index, dynamics = push.body, session.dynamics
+    body, lever = session.world.bodies[index], lever_of(session.world, index, ZERO)
+    load = norm(push.force) + norm(push.torque) / lever
+    power = dot(push.force, body.linear_velocity) + dot(push.torque, body.angular_velocity)
+    fastest = _REBOUND * (norm(push.velocity) + lever * norm(push.spin)) + _SPARE_M_PER_S
+    kept = clamp(2.0 - power / max(load * fastest, 1e-12), 0.0, 1.0)
+    add_wrench(dynamics, index, push.force * (share * kept), push.torque * (share * kept))
+    fading = share * load / fastest if kept < 1.0 else 0.0  # The fade is a damper too.
+    steady(session, index, push.stiffness, contact_damping + fading, dt)
+    if push.held:
+        linear, angular = hold_damping(body, push.stiffness, lever)
+        add_damping(session, index, linear * share, angular * share)
+        add_wrench(dynamics, index, push.velocity * (linear * share), push.spin * (angular * share))
+    elif _is_pinched(session, index):
+        damp_pinch(dynamics, index, push.stiffness, share * norm(push.force), push.velocity)
+
+
+@jit
 def apply_push(session: Session, push: Push, share: float, dt: float) -> None:
     """Push the body that a hand pushes, with a share of its force, for the next step."""
     if push.body != NO_BODY and share > 0.0:
-        add_wrench(session.dynamics, push.body, push.force * share, push.torque * share)
         material = session.world.materials[session.world.bodies[push.body].material]
-        steady(session, push.body, push.stiffness, material.damping, dt)
+        exert(session, push, share, material.damping, dt)

@@ -6,7 +6,7 @@ speed need that:
     Z(s) = (parallel + series / (1 + s·yielding)) · s·memory / (1 + s·memory)
 
 A heavy, loose arm can ring even so. The guard therefore sets the energy that the lag makes
-against what the dampers take out, and raises `parallel` for as long as more is made.
+against what the dampers take out, and adds plain damping for as long as more is made.
 """
 
 from dhve_core.jit import jit
@@ -83,13 +83,14 @@ def _resist(
     """Return a force, and a damping for the world step to solve. `body` is as for `design`."""
     stiffness, mass, damping = body
     parallel, series = design(dampers, lag, stiffness, mass, damping)
-    parallel += dampers.guard * stiffness * lag
+    # Against the ground: tied to `usual`, it would drive the body on at a speed that it once had.
+    guard = dampers.guard * stiffness * lag
     departure = velocity - damper.usual
     damper.usual += departure * (dt / (dt + dampers.memory_lags * lag))
     damper.strain += (departure - damper.strain) * (dt / (dt + YIELDING_LAGS * lag))
-    taken = damping * dot(velocity, velocity) + parallel * dot(departure, departure)
+    taken = (damping + guard) * dot(velocity, velocity) + parallel * dot(departure, departure)
     dampers.credit += (taken + series * dot(damper.strain, damper.strain)) * dt
-    return parallel * damper.usual - series * damper.strain, parallel
+    return parallel * damper.usual - series * damper.strain, parallel + guard
 
 
 @jit

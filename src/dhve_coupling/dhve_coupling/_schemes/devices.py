@@ -13,16 +13,18 @@ from dhve_core.records import Record, Table, local
 from dhve_core.rotations import turn_between
 from dhve_core.tick import Tick
 from dhve_core.vectors import cross, dot, norm
-from dhve_coupling._agreement import NOBODY, correct_drift, relocate, senior
+from dhve_coupling._agreement import NOBODY, correct_drift, follow_late, relocate, senior
+from dhve_coupling._links import set_push
 from dhve_coupling.scheme import Law, Loop, Scheme, Setup
-from dhve_coupling.session import LONG_AGO, Partner, Push, Session, apply_push, set_motion, steady
-from dhve_physics.dynamics.state import add_wrench
+from dhve_coupling.session import LONG_AGO, Partner, Push, Session, apply_push, exert, set_motion
+from dhve_physics.holding import grip_in_world, lever_of
 from dhve_physics.proxy.motion import Proxy, follow_report, new_proxy
 from dhve_physics.world import velocity_at
 
 _AS_LOCAL = 0.0
 _ONSET_S = 0.4
 _SPLIT_MM = 5.0  # nothing in the paper's scheme 2 rejoins copies that an outage has split
+_KEPT_S = 0.5  # a body that bounces off a hand, or is thrown, stays its toucher's for this long
 _GAP_S = 0.05  # a state that comes this much later than the last is eased in
 
 
@@ -33,6 +35,9 @@ class _Hands(Record):
     damping: float
     tolerance: float
     followed_at: Table[float]
+    own_touched_at: Table[float]
+    touched_at: Table[Table[float]]
+    """By partner and body: when that partner last told of touching it."""
 
 
 @jit
@@ -60,29 +65,39 @@ def _push_by_proxy(hands: _Hands, session: Session, at: int, dt: float) -> None:
         b = b if hands.damping == _AS_LOCAL else hands.damping
         approach = dot(velocity_at(body, contact.point) - report.linear_velocity, contact.normal)
         viscous = max(b * contact.share * approach, -k * contact.depth)
-        force = (contact.force * (k / proxy.stiffness) - contact.normal * viscous) * strength
-        add_wrench(
-            session.dynamics, contact.body, force, cross(contact.point - body.pose.position, force)
-        )
-        steady(session, contact.body, k, b, dt)
+        force = contact.force * (k / proxy.stiffness) - contact.normal * viscous
+        push = local(Push)
+        push.body, push.stiffness, push.velocity = contact.body, k, report.linear_velocity
+        push.force, push.torque = force, cross(contact.point - body.pose.position, force)
+        exert(session, push, strength, b, dt)
 
 
 @jit
-def _push_by_spring(session: Session, partner: Partner, dt: float) -> None:
-    """Push as a grab or a tool pushed the partner's copy, less what our copy has given way more."""
+def _pull_by_grab(session: Session, partner: Partner, dt: float) -> None:
+    """Tie our copy to the partner's device, by the spring that ties the partner's own."""
+    index, report, pull = partner.push.body, partner.report, local(Push)
+    pose, k = session.world.bodies[index].pose, partner.push.stiffness
+    held = grip_in_world(pose, report.grip)
+    lever = lever_of(session.world, index, report.grip.position)
+    force = k * (report.device.position - held.position)
+    couple = k * lever**2 * turn_between(held.orientation, report.device.orientation)
+    torque = couple + cross(held.position - pose.position, force)
+    set_push(session, pull, index, force, torque, report)
+    apply_push(session, pull, partner.presence, dt)
+
+
+@jit
+def _push_by_tool(session: Session, partner: Partner, dt: float) -> None:
+    """Push as a tool pushed the partner's copy, less what our copy has given way more."""
     push = partner.push
     if push.body == NO_BODY or not partner.bodies[push.body].known:
         return
-    ours, theirs = session.world.bodies[push.body].pose, partner.bodies[push.body].motion
-    gap, mine = theirs.position - ours.position, local(Push)
-    mine.body, mine.stiffness = push.body, push.stiffness
-    if partner.report.held_body == push.body:
-        twist = turn_between(ours.orientation, theirs.orientation)
-        mine.force = push.force + gap * push.stiffness
-        mine.torque = push.torque + twist * (push.stiffness * session.bodies[push.body].radius ** 2)
-    elif norm(push.force) > 1e-6:
+    gap = partner.bodies[push.body].motion.position - session.world.bodies[push.body].pose.position
+    share, mine = 0.0, local(Push)
+    if norm(push.force) > 1e-6:
         share = max(1.0 + push.stiffness * dot(gap, push.force) / dot(push.force, push.force), 0.0)
-        mine.force, mine.torque = push.force * share, push.torque * min(share, 1.0)
+    force, torque = push.force * share, push.torque * min(share, 1.0)
+    set_push(session, mine, push.body, force, torque, partner.report)
     apply_push(session, mine, partner.presence, dt)
 
 
@@ -93,9 +108,12 @@ def _push_with_all(hands: _Hands, session: Session, tick: Tick) -> None:
         proxy = hands.proxies[at]
         if partner.presence == 0.0 or not partner.reporting:
             proxy.placed = False
+        elif partner.push.held:
+            proxy.placed = False
+            _pull_by_grab(session, partner, tick.dt)
         elif partner.report.held_body != NO_BODY or partner.has_tool:
             proxy.placed = False
-            _push_by_spring(session, partner, tick.dt)
+            _push_by_tool(session, partner, tick.dt)
         else:
             _push_by_proxy(hands, session, at, tick.dt)
 
@@ -124,33 +142,51 @@ def _follow_server(hands: _Hands, session: Session, tick: Tick) -> None:
 
 
 @jit
-def _owner(session: Session, index: int, untouched: int) -> int:
-    """Return the lowest-numbered user who touches a body, or else `untouched`."""
+def _first_toucher(hands: _Hands, session: Session, index: int, since: float) -> int:
+    """Return the place of the lowest-numbered partner who has lately touched a body."""
     for at, partner in enumerate(session.partners):
-        if session.push.body == index and session.user < partner.user:
-            break
-        if partner.linked and partner.push.body == index:
+        if partner.linked and hands.touched_at[at][index] > since:
             return at
-    return NOBODY if session.push.body == index else untouched
+    return NOBODY
 
 
 @jit
 def _follow_owners(hands: _Hands, session: Session, tick: Tick) -> None:
-    eldest = senior(session)
+    """A body's owner is the lowest-numbered user who has lately touched it, or else the senior."""
+    eldest, time, round_trip = senior(session), tick.time, 0.0
+    for at, partner in enumerate(session.partners):
+        if partner.linked:
+            round_trip = max(round_trip, partner.clock.round_trip)
+            if partner.push.body != NO_BODY:
+                hands.touched_at[at][partner.push.body] = partner.sent_at
+    if session.push.body != NO_BODY:
+        hands.own_touched_at[session.push.body] = time
+    since = time - _KEPT_S - round_trip
     for index in session.shared:
-        owner = _owner(session, index, eldest)
-        if owner != NOBODY:
-            correct_drift(session, index, session.partners[owner], hands.tolerance, 0.0, tick.time)
+        at, ours = _first_toucher(hands, session, index, since), hands.own_touched_at[index] > since
+        if at == NOBODY:
+            if eldest != NOBODY and not ours:
+                correct_drift(session, index, session.partners[eldest], hands.tolerance, 0.0, time)
+        elif not ours:
+            follow_late(session, index, session.partners[at], hands.tolerance, time)
+        elif session.partners[at].user < session.user:
+            correct_drift(session, index, session.partners[at], hands.tolerance, 0.0, time)
 
 
 def _hands(setup: Setup, stiffness: float = _AS_LOCAL, damping: float = _AS_LOCAL) -> _Hands:
     session = setup.session
+
+    def never() -> Table[float]:
+        return Table.of(float, [LONG_AGO] * len(session.bodies))
+
     return _Hands(
         proxies=Table.of(Proxy, [new_proxy(session.world, r) for r in setup.proxy_radii]),
         onsets=Table.filled(float, len(session.partners)),
         stiffness=setup.gain("stiffness", stiffness),
         damping=setup.gain("damping", damping),
-        followed_at=Table.of(float, [LONG_AGO] * len(session.bodies)),
+        followed_at=never(),
+        own_touched_at=never(),
+        touched_at=Table.of(Table[float], [never() for _ in session.partners]),
     )
 
 

@@ -122,6 +122,7 @@ def _play(state: _Lockstep, session: Session, stream: _Stream, presence: float, 
     if elsewhere:
         stream.body = held.body
     push.body, push.stiffness = stream.body, held.stiffness
+    push.held, push.velocity, push.spin = held.held, held.velocity, held.spin
     push.force, push.torque = held.force + owed / _REPAY_S, held.torque + owed_turning / _REPAY_S
     applied.impulse += push.force * tick.dt
     applied.angular_impulse += push.torque * tick.dt

@@ -164,4 +164,4 @@ def replica(setup: Setup) -> Scheme:
         session.bodies[index].shared = True
         session.dynamics.motions[index].control = SIMULATED
     state = _State(replica=made, titles=Table.filled(_Title, len(session.bodies)))
-    return Scheme(Law(_before_step, state), Law(_after_step, state))
+    return Scheme(Law(_before_step, state), Law(_after_step, state), observed=False)

@@ -1,7 +1,5 @@
 """The server's side of a tool or a grabbed body: a simulated body on the user's spring."""
 
-import math
-
 from dhve_core.jit import jit
 from dhve_core.messages.world import NO_BODY
 from dhve_core.records import Record, Table
@@ -12,10 +10,9 @@ from dhve_physics.dynamics.state import IGNORED, SIMULATED, Dynamics, add_wrench
 from dhve_physics.events import ContactEvent
 from dhve_physics.holding import grip_in_world, lever_of
 from dhve_physics.server._users import ToolMode, User
+from dhve_physics.server.damping import hold_damping
 from dhve_physics.world import Body, World, velocity_at
 
-# Less lets the body overshoot a shaking device, and two users excite each other across a delay.
-_DAMPING_RATIO = 2.0
 # The server's tool goes to the site's once they have been this far apart for this long.
 _ASTRAY_M, _ASTRAY_S = 0.01, 0.5
 
@@ -60,15 +57,14 @@ def _pull(dynamics: Dynamics, index: int, grip: Pose, user: User, dt: float) -> 
     spin = report.angular_velocity
     velocity = report.linear_velocity - cross(spin, arm)
 
-    k, b = report.stiffness, 2 * _DAMPING_RATIO * math.sqrt(report.stiffness * body.mass)
+    k, (b, turn_b) = report.stiffness, hold_damping(body, report.stiffness, lever)
     strain = norm(stretch - dt * body.linear_velocity) + lever * norm(
         twist - dt * body.angular_velocity
     )
     rush = norm(velocity - body.linear_velocity) + lever * norm(spin - body.angular_velocity)
     allowed = min(1.0, user.limits.force / max(k * strain + b * rush, 1e-12))
-    k, b = k * allowed, b * allowed
-    moment = max(body.inertia.x.x, body.inertia.y.y, body.inertia.z.z)
-    turn_k, turn_b = k * lever**2, b * lever * math.sqrt(moment / body.mass)
+    k, b, turn_b = k * allowed, b * allowed, turn_b * allowed
+    turn_k = k * lever**2
 
     # The motion takes the speed at the step's end from these drags, so only the rest is pushed.
     motion, carried = dynamics.motions[index], dt * cross(spin, arm)

@@ -20,6 +20,7 @@ from dhve_physics.server._referee import Claimant, Referee, Title
 from dhve_physics.server._rulings import referee_step
 from dhve_physics.server._step import Refereeing, ServerState, serve_step
 from dhve_physics.server.hands import MAX_FORCE_N, MAX_STIFFNESS, Hand, new_hand
+from dhve_physics.server.passivity import new_observer
 from dhve_physics.server.settings import SETTINGS_TOPIC, Settings
 from dhve_physics.step_cost import StepCost
 from dhve_runtime.node import Node
@@ -97,6 +98,7 @@ class Physics(Node[PhysicsParameters]):
         self.state = ServerState(
             dynamics=dynamics,
             hands=Table.of(Hand, (self._hand(stage, dynamics, n + 1) for n in range(given.users))),
+            observer=new_observer(dynamics.world, given.users),
             world_batches=stage.publish("/dhve/world", BodyStates, 1 + movable // BODIES_PER_BATCH),
             world_writer=self.stream_writer(0),
             events=Table(ContactEvent, event_batches * EVENTS_PER_BATCH),
@@ -155,6 +157,7 @@ class Physics(Node[PhysicsParameters]):
             max_force=given.max_force,
             max_stiffness=given.max_stiffness,
         )
+        self.state.has_authority = given.authority == "server"
         for hand in self.state.hands:
             hand.user.limits = settings.limits
         self.offer(SETTINGS_TOPIC, settings.to_bytes())
@@ -191,6 +194,7 @@ class Physics(Node[PhysicsParameters]):
             "steps": counts.steps,
             "steps_over_budget": counts.over_budget,
             "contact_events": self.state.events_sent,
+            "dampings": self.state.observer.dampings,
         }
         return {"physics": physics, **(self._handlers.summary() if self._handlers else {})}
 

@@ -4,14 +4,17 @@ from dhve_core.hooks import Hook
 from dhve_core.jit import jit
 from dhve_core.messages.jumps import mark_jump
 from dhve_core.messages.streams import StreamHeader, write_header
-from dhve_core.messages.world import BodyStates
+from dhve_core.messages.world import NO_BODY, BodyStates
 from dhve_core.records import Record, Table, is_set
 from dhve_core.tick import Tick
+from dhve_core.vectors import norm
 from dhve_physics.dynamics._touches import report_contacts
 from dhve_physics.dynamics.state import Dynamics
 from dhve_physics.dynamics.step import reset_dynamics, step_dynamics
 from dhve_physics.events import ContactEvent, ContactEvents
+from dhve_physics.server.damping import damp_pinch
 from dhve_physics.server.hands import Hand, apply_hand, follow_hand
+from dhve_physics.server.passivity import Observer, dissipate, observe
 
 
 class Refereeing(Hook):
@@ -25,6 +28,9 @@ class ServerState(Record):
     dynamics: Dynamics
     hands: Table[Hand]
     refereeing: Refereeing
+    has_authority: bool
+    """The server, not a site, moves what is touched."""
+    observer: Observer
     world_batches: Table[BodyStates]
     world_writer: StreamHeader
     events: Table[ContactEvent]
@@ -65,6 +71,31 @@ def _publish_events(state: ServerState, tick: Tick) -> None:
 
 
 @jit
+def _is_pinched(hands: Table[Hand], body: int) -> bool:
+    pressing = 0
+    for hand in hands:
+        pressing += hand.user.wrench.body == body
+    return body != NO_BODY and pressing > 1
+
+
+@jit
+def _stabilise(state: ServerState, tick: Tick) -> None:
+    """Damp what the latency between the sites' springs and the bodies would make ring."""
+    dynamics, round_trip_ns = state.dynamics, 0
+    for hand in state.hands:
+        user = hand.user
+        report, wrench = user.heard, user.wrench
+        if not wrench.held and _is_pinched(state.hands, wrench.body):
+            stiffness, velocity = hand.fingertip.proxy.stiffness, user.report.linear_velocity
+            damp_pinch(dynamics, wrench.body, stiffness, norm(wrench.force), velocity)
+        if user.present and report.echo_stamp_ns:  # A site with no link to cross has no echo.
+            observe(state.observer, dynamics.world, user.number, report)
+            away_ns = tick.stamp_ns - report.echo_stamp_ns - report.echo_held_ns
+            round_trip_ns = max(round_trip_ns, away_ns)
+    dissipate(state.observer, dynamics, round_trip_ns * 1e-9, tick.dt)
+
+
+@jit
 def serve_step(state: ServerState, tick: Tick) -> None:
     asked = state.resets_asked
     was_reset = asked != state.resets_done
@@ -78,6 +109,8 @@ def serve_step(state: ServerState, tick: Tick) -> None:
         state.refereeing(state.hands, state.dynamics, was_reset, tick)
     for hand in state.hands:
         apply_hand(hand, state.dynamics, state.events, tick)
+    if state.has_authority:
+        _stabilise(state, tick)
     step_dynamics(state.dynamics, tick.dt)
     report_contacts(state.dynamics, state.events, tick.time)
     _publish_bodies(state, tick)
