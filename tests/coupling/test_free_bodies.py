@@ -34,7 +34,7 @@ def pincher(side):
     return smooth(path_hand(*squeeze, (3, [pressed, 0, 0.06])))
 
 
-def run(system, users, mass, delay_ms, seconds):
+def run(system, users, mass, delay_ms, seconds, **more):
     cube = {"name": "cube", "shape": {"type": "box", "size": [2 * HALF_M] * 3}, "mass": mass}
     scene = {
         "materials": {"table": {"friction": 0.1}, "cube": {"friction": 0.9, "stiffness": 500}},
@@ -52,6 +52,7 @@ def run(system, users, mass, delay_ms, seconds):
         delay_ms=delay_ms,
         duration_s=seconds,
         variables=FORCES + PLACES,
+        **more,
     )
 
 
@@ -89,6 +90,18 @@ def test_a_cube_that_is_held_across_a_delay_comes_to_rest(system, mass, delay_ms
 )
 def test_a_pinched_cube_neither_shakes_nor_drops(system, seconds):
     assert_hangs_still(run(system, [pincher(-1), pincher(1)], 0.05, 0, seconds), 0.05)
+
+
+def test_a_correction_that_the_grip_undoes_is_not_repeated_for_ever():
+    early, late = (run("distributed", [pincher(-1), pincher(1)], 0.02, 25, s) for s in (6, 8))
+    corrections = [each.summary["users"]["user2"]["corrections"] for each in (early, late)]
+    assert corrections[0] == corrections[1] > 0
+    assert_hangs_still(late, 0.02)
+
+
+def test_without_the_observer_scheme_3_rings_as_its_law_does():
+    result = run("3", [IDLE, grabber()], 0.02, 44, 8, gains="observer=0")
+    assert np.ptp(result[FORCES[1]][-1000:, 2]) > 3
 
 
 @pytest.mark.parametrize("scheme", ["2", "distributed"])

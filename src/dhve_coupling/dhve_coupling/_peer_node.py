@@ -95,7 +95,7 @@ class Peer(Node[PeerParameters]):
             session=session,
             links=Table.of(Link, [Link(arriving=port) for port in ports]),
             before_step=self._scheme.before_step,
-            observed=self._scheme.observed,
+            observed=gains["observer"] > 0.0,
             observer=new_observer(session.world, given.users),
             terms=self._terms.text,
             terms_hash=self._terms.hash,
@@ -124,6 +124,7 @@ class Peer(Node[PeerParameters]):
         scheme = factory(setup) if callable(factory) else None
         if not isinstance(scheme, Scheme):
             raise InputError(f"scheme '{name}' must be a function that returns a Scheme")
+        setup.gain("observer", float(scheme.observed))
         for unknown in setup.given.keys() - setup.used.keys():
             raise InputError(f"gains of scheme {name}: {unknown_name('gain', unknown, setup.used)}")
         return scheme, setup.used

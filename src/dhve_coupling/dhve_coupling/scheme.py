@@ -76,7 +76,7 @@ class Scheme:
     modes: Callable[[Loop], Sequence[Any]] | None = None
     """The characteristic function of each mode; a zero to the right warns of instability."""
     observed: bool = True
-    """Whether the peer damps a body in hand that makes energy."""
+    """Whether the peer damps a body in hand that makes energy. The gain `observer` overrides it."""
 
 
 @dataclass(frozen=True)

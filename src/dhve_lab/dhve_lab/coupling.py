@@ -72,13 +72,15 @@ def shake(
 ) -> tuple[complex, float]:
     """Move two hands in a sine. Return the cube's impedance in N·s/m, and its amplitude.
 
-    The impedance is the hands' net force over the velocity of user 1's copy.
+    The impedance is the hands' net force over the velocity of user 1's copy. It is the law's own:
+    the passivity observer is off, unless `gains` says otherwise.
     """
     target = {
         "waypoints": [{"time": 2, "position": [_START_X, 0, 0.02]}],
         "sines": [{"amplitude": [amplitude, 0, 0], "frequency_hz": frequency_hz, "start": 2}],
     }
-    given = {**arguments, "driver.device_options": _STRONG_MOTORS}
+    gains = ",".join(filter(None, ("observer=0", arguments.get("gains"))))
+    given = {**arguments, "gains": gains, "driver.device_options": _STRONG_MOTORS}
     with tracking(given, _SHAKER, _SHAKER_FOLLOW, target) as simulator:
         simulator.run(_SETTLING_S)
         shown = simulator.tap("/user1/shown", BodyStates, capacity=30_000)

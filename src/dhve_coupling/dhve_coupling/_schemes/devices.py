@@ -12,7 +12,7 @@ from dhve_core.messages.world import NO_BODY
 from dhve_core.records import Record, Table, local
 from dhve_core.rotations import turn_between
 from dhve_core.tick import Tick
-from dhve_core.vectors import cross, dot, norm
+from dhve_core.vectors import Vec3, cross, dot, norm
 from dhve_coupling._agreement import NOBODY, correct_drift, follow_late, relocate, senior
 from dhve_coupling._links import set_push
 from dhve_coupling.scheme import Law, Loop, Scheme, Setup
@@ -25,7 +25,15 @@ _AS_LOCAL = 0.0
 _ONSET_S = 0.4
 _SPLIT_MM = 5.0  # nothing in the paper's scheme 2 rejoins copies that an outage has split
 _KEPT_S = 0.5  # a body that bounces off a hand, or is thrown, stays its toucher's for this long
+_MOST_TRIES, _MOVED_M = 4, 0.0005
 _GAP_S = 0.05  # a state that comes this much later than the last is eased in
+
+
+class _Tries(Record):
+    """Corrections of one body in our hand, since its owner's copy last moved."""
+
+    count: int
+    position: Vec3
 
 
 class _Hands(Record):
@@ -35,6 +43,7 @@ class _Hands(Record):
     damping: float
     tolerance: float
     followed_at: Table[float]
+    tries: Table[_Tries]
     own_touched_at: Table[float]
     touched_at: Table[Table[float]]
     """By partner and body: when that partner last told of touching it."""
@@ -151,6 +160,28 @@ def _first_toucher(hands: _Hands, session: Session, index: int, since: float) ->
 
 
 @jit
+def _follow_toucher(
+    hands: _Hands, session: Session, index: int, owner: Partner, ours: bool, time: float
+) -> None:
+    """Where our grip differs from the owner's, it undoes every correction. So we give up."""
+    tries, own, position = (
+        hands.tries[index],
+        session.bodies[index],
+        owner.bodies[index].motion.position,
+    )
+    if norm(position - tries.position) > _MOVED_M:
+        tries.count, tries.position = 0, position
+    if tries.count >= _MOST_TRIES:
+        return
+    settled_at = own.settled_at
+    if not ours:
+        follow_late(session, index, owner, hands.tolerance, time)
+    elif owner.user < session.user:
+        correct_drift(session, index, owner, hands.tolerance, 0.0, time)
+        tries.count += own.settled_at != settled_at
+
+
+@jit
 def _follow_owners(hands: _Hands, session: Session, tick: Tick) -> None:
     """A body's owner is the lowest-numbered user who has lately touched it, or else the senior."""
     eldest, time, round_trip = senior(session), tick.time, 0.0
@@ -164,13 +195,12 @@ def _follow_owners(hands: _Hands, session: Session, tick: Tick) -> None:
     since = time - _KEPT_S - round_trip
     for index in session.shared:
         at, ours = _first_toucher(hands, session, index, since), hands.own_touched_at[index] > since
-        if at == NOBODY:
-            if eldest != NOBODY and not ours:
-                correct_drift(session, index, session.partners[eldest], hands.tolerance, 0.0, time)
+        if at != NOBODY:
+            _follow_toucher(hands, session, index, session.partners[at], ours, time)
         elif not ours:
-            follow_late(session, index, session.partners[at], hands.tolerance, time)
-        elif session.partners[at].user < session.user:
-            correct_drift(session, index, session.partners[at], hands.tolerance, 0.0, time)
+            hands.tries[index].count = 0
+            if eldest != NOBODY:
+                correct_drift(session, index, session.partners[eldest], hands.tolerance, 0.0, time)
 
 
 def _hands(setup: Setup, stiffness: float = _AS_LOCAL, damping: float = _AS_LOCAL) -> _Hands:
@@ -185,6 +215,7 @@ def _hands(setup: Setup, stiffness: float = _AS_LOCAL, damping: float = _AS_LOCA
         stiffness=setup.gain("stiffness", stiffness),
         damping=setup.gain("damping", damping),
         followed_at=never(),
+        tries=Table.filled(_Tries, len(session.bodies)),
         own_touched_at=never(),
         touched_at=Table.of(Table[float], [never() for _ in session.partners]),
     )

@@ -6,7 +6,7 @@ A real body gives its hands no more than they gave it; one that answers them lat
 high-passed, so that weight, a squeeze and steady motion stay out of the sum. For as long as a body
 goes on making energy, its damping against the ground doubles. That works whatever the law that
 moves it, since a body damped enough is a wall, and a wall is rendered locally. The damping is not
-felt while the hands are still. It gives way to a steady push, and fades once the body is let go.
+felt while the hands are still. It gives way to hands that work on it, and fades once they let go.
 """
 
 from dhve_core.jit import jit
@@ -29,6 +29,7 @@ _WARY_S, _WARY_SHARE = 10.0, 0.15
 _FIRST_ROUND_TRIPS, _LEAST_S, _MOST_S = 0.25, 0.02, 2.0
 _DOUBLING_S = 0.1
 _STEADY_S, _YIELDING_NS = 0.5, 0.5  # it falls e-fold for this impulse of a steady push
+_YIELDING_J = 0.005  # and for this energy taken from hands that shake the body
 _FADE_S, _FORGOTTEN_S = 1.0, 8.0
 _LONGEST_GAP_S = 0.25
 
@@ -65,6 +66,8 @@ class _Account(Record):
     """The most that was lately exchanged, and so may come back."""
     credit: float
     debt: float
+    absorbed: float
+    """In this step, beyond what it could give back."""
     wary_s: float
     untouched_s: float
     damping: float
@@ -144,6 +147,7 @@ def _is_ringing(account: _Account, dt: float) -> bool:
     account.credit = clamp(credit + overdrawn, -_RESERVE_J / 4, most)
     sudden = max(account.credit - credit - overdrawn, 0.0) * _SUDDEN_SHARE
     account.debt = max(account.debt + overdrawn + sudden - max(credit - most, 0.0), 0.0)
+    account.absorbed = clamp(credit - most - _TOLERATED_W * dt, 0.0, max(-account.made, 0.0))
     if account.debt > _SUSPECT_J:
         account.debt, account.wary_s = 0.0, _WARY_S
     return credit < 0.0 and account.wary_s > 0.0
@@ -164,7 +168,7 @@ def _damp(account: _Account, dynamics: Dynamics, index: int, dt: float) -> None:
     account.steady_spin += (body.angular_velocity - account.steady_spin) * weight
     push = account.damping * (norm(account.steady_velocity) + lever * norm(account.steady_spin))
     if account.raised_s > _STEADY_S:
-        account.damping /= 1.0 + push * dt / _YIELDING_NS
+        account.damping /= 1.0 + push * dt / _YIELDING_NS + account.absorbed / _YIELDING_J
     motion.drag += account.damping
     motion.angular_drag += account.damping * lever**2
 
