@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from dhve_bringup.demo import DEMO_ARGUMENTS, DEMO_TOPOLOGY, DEMO_VIEWING
 from dhve_physics.scene import load_scene
 from dhve_viz.preview import open_preview
 from support.browser import Tab, chromium
@@ -56,7 +57,7 @@ def field(tab, label):
     return tab.page.locator(row).locator("visible=true")
 
 
-def test_dragging_the_demos_cube_moves_it_and_the_controls_change_the_link(browser):
+def test_dragging_a_carried_cube_moves_it_and_the_controls_change_the_link(browser):
     arguments = {"scene": "shared_cube", "network": "ncsu", "device": "guided"}
     with watched("client_server", viewer="web", **arguments) as run:
         run.run(0.8)
@@ -84,6 +85,17 @@ def test_dragging_the_demos_cube_moves_it_and_the_controls_change_the_link(brows
             run, lambda: {(n, p): getattr(nodes[n].parameters, p) for n, p in wanted} == wanted, 0.3
         )
         check_tidy(tab, run.url)
+        tab.page.close()
+
+
+def test_the_demos_switch_gives_the_same_hands_the_papers_system(browser):
+    with watched(DEMO_TOPOLOGY, **DEMO_ARGUMENTS, **DEMO_VIEWING) as run:
+        tab, replica = opened(browser, run), run.simulator.nodes["/user1/replica"]
+        patiently(run, lambda: tab.shows("Authority"))
+        for choice in ("server", "local"):
+            field(tab, "Authority").first.click()
+            tab.page.get_by_role("option", name=choice).click()
+            patiently(run, lambda local=choice == "local": replica.state.claiming == local, 0.3)
         tab.page.close()
 
 

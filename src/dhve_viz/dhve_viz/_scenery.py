@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dhve_core.hands import HandSpec
 from dhve_physics.geometry import Geometry, mass_properties
 from dhve_physics.scene import BodySpec, BoxShape, Scene, SphereShape
 from dhve_physics.scene_document import SceneDocument
@@ -18,7 +19,7 @@ BODIES = "bodies"
 _SMALLEST_RADIUS = 0.01
 _HALF_WORKSPACE = (0.06, 0.035, 0.04)
 _FLOOR_RADII, _FLOOR_THICKNESS = 2.2, 0.04
-_GHOST_LINE, _MOST_GHOST_FACES = 0.008, 5000
+_OUTLINE_LINE, _MOST_OUTLINE_FACES = 0.008, 5000
 _EDGE_ENDS = np.concatenate(
     [np.roll(list(itertools.product((-1, 1), repeat=3)), axis, axis=1) for axis in range(3)]
 )
@@ -65,12 +66,26 @@ class Scenery:
             corners += [body.position + middle - half, body.position + middle + half]
         waypoints = self.scene.target.waypoints if self.scene.target else ()
         corners += [np.array(point.position) for point in waypoints if point.position]
+        corners += self._carried_corners()
         if not corners:
             return (0.0, 0.0, 0.0), _HALF_WORKSPACE
         low, high = np.min(corners, axis=0), np.max(corners, axis=0)
         x, y, z = ((low + high) / 2).tolist()
         wide, deep, high = ((high - low) / 2).tolist()
         return (x, y, z), (wide, deep, high)
+
+    def _carried_corners(self) -> Iterator[np.ndarray]:
+        """Yield where a simulated hand that grabs may take a box or a ball."""
+        movable = [body.shape for body in self.scene.bodies if body.movable]
+        sizes = [max(_extents(s)) for s in movable if isinstance(s, BoxShape | SphereShape)]
+        for user in self.scene.users:
+            try:
+                path = HandSpec.model_validate(user.hand or {}).path
+            except ValueError:  # Its driver says what is wrong.
+                continue
+            if sizes and path and any(point.buttons for point in path.waypoints):
+                for place in filter(None, (point.position for point in path.waypoints)):
+                    yield from (np.add(place, side * max(sizes) / 2) for side in (-1, 1))
 
     @cached_property
     def bodies(self) -> list[Shape]:
@@ -105,17 +120,17 @@ class Scenery:
         x, y, z = (body.position - up * thickness / 2).tolist()
         return placed._replace(position=(x, y, z), size=(side, side, thickness))
 
-    def ghost(self, solid: Shape, group: str, colour: Colour) -> Shape:
+    def outline(self, solid: Shape, group: str, colour: Colour) -> Shape:
         """Return a copy that hides nothing: the edges round a box or a large mesh, else faint."""
         middle, half, mesh = np.zeros(3), np.divide(solid.size, 2), self.meshes.get(solid.mesh)
-        if mesh and len(mesh.faces) > _MOST_GHOST_FACES:
+        if mesh and len(mesh.faces) > _MOST_OUTLINE_FACES:
             middle, half = self._boxes[solid.mesh]
         elif solid.kind != Kind.BOX:
             # A little smaller, so that faces which lie in the solid's do not flicker.
             x, y, z = (0.995 * extent for extent in solid.size)
             return solid._replace(group=group, size=(x, y, z), colour=(*colour[:3], 0.3))
         points = tuple(map(tuple, (middle + half * _EDGE_ENDS).tolist()))
-        width = (_GHOST_LINE * self.radius,) * 3
+        width = (_OUTLINE_LINE * self.radius,) * 3
         return Shape(
             group,
             solid.id,

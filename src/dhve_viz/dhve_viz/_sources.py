@@ -16,7 +16,7 @@ from dhve_viz.sources import MarkerSource, Stream
 from dhve_viz.view import Placement, UserView, View, vector_of
 
 # Lengths are shares of the scene's radius, so that any scene looks alike.
-_GHOST_APART, _GHOST_TURNED = 0.005, 1e-4
+_OUTLINE_APART, _OUTLINE_TURNED = 0.005, 1e-4
 _ARROW_PER_NEWTON, _LONGEST_ARROW, _ARROW_WIDTH = 0.3, 2.0, 0.035
 _SMALLEST_BALL, _LABEL_HEIGHT, _CONTACT_DOT = 0.025, 0.1, 0.03
 _FAINTEST_FORCE_N = 0.02
@@ -25,11 +25,13 @@ _MOST_CONTACTS = 128
 
 def _apart(a: Placement, b: Placement, radius: float) -> bool:
     alike = abs(sum(p * q for p, q in zip(a.orientation, b.orientation, strict=True)))
-    return math.dist(a.position, b.position) > _GHOST_APART * radius or alike < 1 - _GHOST_TURNED
+    return (
+        math.dist(a.position, b.position) > _OUTLINE_APART * radius or alike < 1 - _OUTLINE_TURNED
+    )
 
 
 class Bodies(MarkerSource):
-    """The bodies, and a ghost of each where a user is shown it elsewhere."""
+    """The bodies, and an outline of each where a user is shown it elsewhere."""
 
     order = 0
     streams = (
@@ -47,12 +49,12 @@ class Bodies(MarkerSource):
         for user in view.present:
             for index, shown, _ in view.copies(user):
                 if _apart(shown, bodies[index], view.scenery.radius):
-                    yield _ghost(view, user, "view", index, shown)
+                    yield _outline(view, user, "view", index, shown)
 
 
-def _ghost(view: View, user: UserView, name: str, body: int, placement: Placement) -> Shape:
+def _outline(view: View, user: UserView, name: str, body: int, placement: Placement) -> Shape:
     solid = view.body_shape(body, placement)
-    return view.scenery.ghost(solid, f"user{user.number}/{name}", user_colour(user.number))
+    return view.scenery.outline(solid, f"user{user.number}/{name}", user_colour(user.number))
 
 
 def _held_by(grip: Placement, scenery: Scenery, body: int) -> Placement:
@@ -94,7 +96,7 @@ class Users(MarkerSource):
             body = scene.body_names.index(seat.tool)
             true, held = view.bodies.get(body), _held_by(user.proxy, view.scenery, body)
             if not true or _apart(held, true, view.scenery.radius):
-                yield _ghost(view, user, "tool", body, held)
+                yield _outline(view, user, "tool", body, held)
         elif user.proxy:
             yield ball(f"{name}/proxy", 0, user.proxy.position, radius, colour)
 
@@ -116,14 +118,14 @@ class Contacts(MarkerSource):
 
     def build(self, node: Node[Any], users: Sequence[int]) -> None:
         self._events = node.tap("/dhve/contacts", ContactEvents, depth=64, capacity=512)
-        self._touching: dict[tuple[int, int, int], Vector] = {}
+        self._touching: dict[tuple[int, ...], tuple[int, int, Vector]] = {}
         self._stream: tuple[int, int, Scenery] | None = None
 
     def draw(self, view: View) -> Iterator[Shape]:
         self._hear(view)
         present = {user.number: user for user in view.present}
         points = []
-        for (user, _, body), point in list(self._touching.items())[-_MOST_CONTACTS:]:
+        for user, body, point in list(self._touching.values())[-_MOST_CONTACTS:]:
             # The stream is best-effort, so an end may have been missed.
             if user == 0 or (user in present and present[user].touched_body >= 0):
                 spec = view.scenery.scene.bodies[body]
@@ -141,10 +143,11 @@ class Contacts(MarkerSource):
                 self._touching.clear()
             self._stream = epoch, sequence, view.scenery
             for event in batch.events:
-                key = event.user, event.body, event.other_body
+                # Who holds a body, and which of two is named first, can change during a contact.
+                key = (event.user * (event.body < 0), *sorted((event.body, event.other_body)))
                 if event.kind == END:
                     self._touching.pop(key, None)
                 elif 0 <= event.other_body < len(view.scenery.bodies):
-                    self._touching[key] = vector_of(event.other_point)
+                    self._touching[key] = event.user, event.other_body, vector_of(event.other_point)
         if self._stream and self._stream[2] is not view.scenery:
             self._touching.clear()

@@ -31,7 +31,7 @@ from dhve_physics.dynamics.state import SIMULATED
 
 _GRIP_NUMBERS, _TITLE_NUMBERS = 9, 3
 _LAST_TERM = 2**24  # the largest whole number that the message's float32 holds
-_SPLIT_M = 0.01
+_SPLIT_M, _NEWCOMER_S = 0.01, 3.0
 
 
 class _Title(Record):
@@ -87,8 +87,10 @@ def _hear_title(state: _State, session: Session, partner: Partner, index: int) -
         title.term, title.owner, title.owner_has_it_in_hand = term, owner, True
         here = motion_now(session.world.bodies[index])
         split = apart(here, remote.motion, radius_of(session.dynamics, index)) > _SPLIT_M
+        # A body that glided here through the own hand or tool could jam against it.
+        is_near = title.was_in_hand or session.sent * session.packet_period < _NEWCOMER_S
         # A title of our own that we had not heard of is from before our restart.
-        if owner == session.user or (remote.unchecked and split and title.was_in_hand):
+        if owner == session.user or (remote.unchecked and split and is_near):
             state.replica.bodies[index].remote, title.track.known = remote.motion, False
             jump_back(state.replica, index)
     if title.owner == partner.user == owner:
@@ -130,7 +132,8 @@ def _after_step(state: _State, session: Session, tick: Tick) -> None:
             is_in_hand(replica, index, time),
         )
         is_taken = at != NOBODY and session.partners[at].user == title.owner
-        if in_hand and not (is_taken and title.owner_has_it_in_hand):
+        is_own_tool = session.world.bodies[index].tool_of == session.user
+        if in_hand and (is_own_tool or not (is_taken and title.owner_has_it_in_hand)):
             if title.owner != session.user or not title.was_in_hand:
                 title.term, title.owner = min(title.term + 1, _LAST_TERM), session.user
             at = NOBODY

@@ -1,4 +1,4 @@
-"""Forces and agreement through 1,000 seeded schedules of faults, with simulated hands."""
+"""Forces and agreement through 5,000 seeded schedules of faults, with simulated hands."""
 
 from functools import partial
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from dhve_lab._benchmarks._fault_trials import SYSTEMS, name_of, run_trial
 from dhve_lab._workers import count_workers, in_parallel
 
+_FIRST_SEED = 100_000  # far from the seeds that the tests use, and that defects were sought with
 _MEASURES = ("force_max_n", "non_finite", "jolt_n", "disagreement_mm")
 
 
@@ -16,11 +17,14 @@ def _judged(seed: int) -> tuple[dict[str, float], list[str]]:
 
 def run(quick: bool) -> dict[str, Any]:
     """Return each system's worst figures, and every schedule that broke a promise."""
-    schedules = len(SYSTEMS) if quick else 1000
+    schedules = len(SYSTEMS) if quick else 5000
     names = [name_of(system) for system in SYSTEMS]
     worst = {name: dict.fromkeys(_MEASURES, 0.0) for name in names}
     complaints = []
-    works = ((names[seed % len(names)], partial(_judged, seed)) for seed in range(schedules))
+    works = (
+        (names[seed % len(names)], partial(_judged, seed))
+        for seed in range(_FIRST_SEED, _FIRST_SEED + schedules)
+    )
     for name, (figures, found) in in_parallel(works, count_workers(None)):
         worst[name] = {key: max(figure, figures[key]) for key, figure in worst[name].items()}
         complaints += found

@@ -128,11 +128,14 @@ def _judge(
     in_hand: bool,
     time: float,
 ) -> None:
-    """A body stays with its owner, unless that one has let go and another user has it in hand."""
+    """A body stays with its owner, unless that one has let go and another user has it in hand.
+
+    A tool is always its own user's.
+    """
     index, pending = state.body + 0, claimant.pending
     if is_owned(title, time) and title.owner != user.number:
         title.joint_at = time
-        if title.in_hand or not in_hand:
+        if (title.in_hand or not in_hand) and dynamics.world.bodies[index].tool_of != user.number:
             for known in pending.foreign:
                 if known == index:
                     return

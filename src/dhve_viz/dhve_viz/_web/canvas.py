@@ -80,7 +80,7 @@ class Canvas:
         """Draw a shape, or with None take it away."""
         old = self._drawn.get(key)
         if old and not shape and old.shape.kind in _SOLIDS:
-            # Ghosts and arrows come and go.
+            # Outlines and arrows come and go.
             old.node.visible = False
             return
         substance = self._substance(shape) if shape else ()

@@ -182,5 +182,7 @@ class Hands:
         elif not lead.handle:
             outline = None
             if led and guiding:
-                outline = self.canvas.scenery.ghost(led._replace(position=lead.goal), "goal", _GOAL)
+                outline = self.canvas.scenery.outline(
+                    led._replace(position=lead.goal), "goal", _GOAL
+                )
             self.canvas.show(("goal", number), outline)

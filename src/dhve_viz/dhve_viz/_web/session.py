@@ -17,7 +17,7 @@ from dhve_viz.shapes import Key, Shape
 
 _PANEL_PERIOD_S = 0.25
 _TELLING = re.compile(r"user\d+/(view|force)|contacts")
-_KEY = "Balls are users and arrows their forces. Coloured ghosts show where each feels a body."
+_KEY = "Balls are users and arrows their forces. Coloured outlines show where each feels a body."
 
 
 class Session:
