@@ -8,6 +8,7 @@ import pytest
 from dhve_lab._hand_tasks import Rig, random_rig, task_scene
 from dhve_lab._transparency import attempt
 from dhve_lab.api import simulate
+from dhve_lab.coupling import shake
 from support.peers import path_hand
 from support.replicas import TOPOLOGIES, copy_at, motor_forces, replica_of, running
 
@@ -149,3 +150,9 @@ def test_two_tools_carry_a_box_between_them_without_drag(topology):
         assert moving == pytest.approx(before, abs=0.25)
         for user in (1, 2):
             assert copy_at(simulator, user, 0)[0] == pytest.approx(0.08, abs=0.002)
+
+
+def test_without_delay_the_tracking_cube_feels_no_heavier_than_in_the_papers_system():
+    replica, distributed = (shake({"scheme": name}, 0.5)[0] for name in ("best", "distributed"))
+    assert replica.real == pytest.approx(25, rel=0.02)
+    assert 0.24 < replica.imag / np.pi <= distributed.imag / np.pi

@@ -192,3 +192,40 @@ def test_tidying_puts_back_only_what_nobody_touches():
         assert record_at(simulator)[0] > 0.025
         simulator.run(2)
         assert copy_at(simulator, 1)[0] == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("topology", TOPOLOGIES)
+@pytest.mark.parametrize("delay_ms", [0, 100])
+@pytest.mark.parametrize("other", ["resting", "nudged", "thrown"])
+def test_boxes_of_two_owners_collide_and_keep_their_momentum(topology, delay_ms, other):
+    def throwing(start, way, seconds):
+        low, high = [start + way, 0, 0.015], [start, 0, 0.1]
+        return path_hand((1.0, [start, 0, 0.015]), (1 + seconds, low), (1.3 + seconds, high))
+
+    first = {"resting": IDLE, "nudged": throwing(0.835, -0.008, 0.4)}
+    first["thrown"] = throwing(0.84, -0.03, 0.4)
+    bodies = [box(), box("other", 0.8)]
+    scene = on_a_table(bodies, first[other], throwing(-0.04, 0.05, 0.3), friction=0.0)
+
+    def speeds(simulator, at):
+        simulator.run(at - simulator.time)
+        before = [[copy_at(simulator, user, body)[0] for body in (1, 2)] for user in (1, 2)]
+        simulator.run(0.05)
+        after = [[copy_at(simulator, user, body)[0] for body in (1, 2)] for user in (1, 2)]
+        return (np.array(after) - before) / 0.05
+
+    with running(topology, scene, delay_ms=delay_ms) as simulator:
+        thrown = speeds(simulator, 1.8)
+        assert thrown[1, 0] > 0.3
+        shared = (thrown[1, 0] + thrown[0, 1]) / 2
+        np.testing.assert_allclose(speeds(simulator, 5.0), shared, atol=0.02)
+
+
+@pytest.mark.parametrize("mass", [0.05, 5.0])
+def test_a_tool_of_any_weight_is_not_refused(mass):
+    tool = {**box("tool", mass=mass), "position": [0, 0, 0.03]}
+    hand = {"tool": "tool", **path_hand((0.5, [0, 0, 0.03]), (1.5, [0, 0, 0.01]))}
+    with running("client_server", on_a_table([tool], hand), delay_ms=25) as simulator:
+        force = motor_forces(simulator, 4)[-1000:, 2]
+        assert simulator.summary()["users"]["user1"]["claims_refused"] == 0
+    np.testing.assert_allclose(force, 0.005 / (1 / 300 + 1 / 500), atol=0.02)

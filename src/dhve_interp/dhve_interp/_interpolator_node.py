@@ -30,6 +30,7 @@ class InterpolatorParameters(Parameters):
     shortest_interval_ms: float = parameter(
         20.0, "The least that the adaptive interval can be", gt=0.0, le=1000.0, tunable=True
     )
+    drift: bool = parameter(True, "Whether shown velocities include that of a correction")
     device_weber: float = parameter(
         0.01,
         "Deadband of the reports, as a share of the force; 0 reports every tick",
@@ -55,6 +56,7 @@ class InterpolatorNode(Node[InterpolatorParameters]):
             shown_writer=self.stream_writer(self.parameters.user),
             report_writer=self.stream_writer(self.parameters.user),
             smoothing=Smoothing(),
+            drift=self.parameters.drift,
             budget=Budget(floor=1 / KEEP_ALIVE_S),
             bodies=Table(RemoteBody, MOST_BODIES),
             active=Table(int, MOST_BODIES),

@@ -22,7 +22,7 @@ from dhve_interp._delivery import Receipts, note_receipt
 from dhve_interp.budgets import Budget, adapt, can_send, refill
 from dhve_interp.clocks import PeerClock, age_of, echo, forget, hear
 from dhve_interp.prediction import is_plausible, motion_of, write_motion
-from dhve_interp.tracks import Smoothing, Track, correct, rests_from, shown
+from dhve_interp.tracks import Smoothing, Track, correct, rests_from, shown, shown_without_drift
 
 _MOST_LATENESS_S, _LONGEST_SILENCE_S = 0.1, 10.0
 _DEVICE_SILENCE_S = 0.05
@@ -52,6 +52,7 @@ class InterpolatorState(Record):
     deadband: Deadband
     budget: Budget
     smoothing: Smoothing
+    drift: bool
     bodies: Table[RemoteBody]
     """By index in the scene, up to the highest heard of."""
     active: Table[int]
@@ -121,7 +122,11 @@ def _show(state: InterpolatorState, index: int) -> None:
     batches = state.shown
     if len(batches) == 0 or batches[len(batches) - 1].bodies.full:
         batches.add()
-    motion = shown(state.bodies[index].track, state.smoothing, state.time)
+    track = state.bodies[index].track
+    if state.drift:
+        motion = shown(track, state.smoothing, state.time)
+    else:
+        motion = shown_without_drift(track, state.smoothing, state.time)
     write_motion(batches[len(batches) - 1].bodies.add(), index, motion)
 
 

@@ -93,6 +93,13 @@ def shown(track: Track, smoothing: Smoothing, time: float) -> Motion:
 
 
 @jit
+def shown_without_drift(track: Track, smoothing: Smoothing, time: float) -> Motion:
+    """Return `shown` with the body's own velocities: to physics, a correction must be no motion."""
+    seen, ahead = shown(track, smoothing, time), predict(track.update, time - track.update_time)
+    return Motion(seen.position, seen.orientation, ahead.linear_velocity, ahead.angular_velocity)
+
+
+@jit
 def _adaptive_interval(track: Track, time: float, aborted: bool) -> float:
     track.gaps[track.next_gap] = clamp(time - track.start, 0.0, _LONGEST_GAP_S)
     track.next_gap = (track.next_gap + 1) % _GAPS

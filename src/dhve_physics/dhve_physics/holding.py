@@ -18,3 +18,9 @@ def lever_of(world: World, body: int, grip: Vec3) -> float:
 def grip_in_world(body: Pose, grip: Pose) -> Pose:
     """Return where the device is when the spring is slack."""
     return Pose(to_parent(body, grip.position), compose(body.orientation, grip.orientation))
+
+
+@jit
+def tool_weight(world: World, body: int) -> float:
+    """Return the weight that a hand bears without feeling it: a tool's, and no other body's."""
+    return world.bodies[body].mass * norm(world.gravity) * (world.bodies[body].tool_of > 0)

@@ -143,6 +143,7 @@ def site_nodes(
     name = f"/user{user}"
     interpolation = {"user": user, **arguments.given(InterpolationArguments)}
     shown = {"shown": "remote"} if authority == "local" else {}
+    interpolation |= {"drift": False} if shown else {}
     nodes = [NodeSpec("interpolator", "interpolator", name, interpolation, {**links, **shown})]
     if authority == "local":
         nodes.append(NodeSpec("replica", "replica", name, {"user": user}, links))

@@ -11,6 +11,8 @@ from dhve_core.records import Capacity, Record, Table, UInt8, UInt32
 from dhve_core.vectors import Vec3, norm
 
 RELEASED, PRESSED, HELD = 0, 1, 2
+COASTING, STRUCK, IN_HAND = 0, 1, 2
+"""A claim's rank. A body goes to another user only for a higher one than its owner's."""
 BODIES_PER_CLAIM, GRIPS_PER_RULING = 6, 3
 MAX_GRIPS = 8
 """How many partners one site can feel at once."""
@@ -40,6 +42,7 @@ class Claim(Record):
     partners: Wrench
     bodies: Annotated[Table[BodyState], Capacity(BODIES_PER_CLAIM)]
     in_hand: UInt8
+    struck: UInt8
     checksum: UInt32
 
 

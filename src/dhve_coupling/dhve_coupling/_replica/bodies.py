@@ -5,6 +5,7 @@ handed back. Every other body follows the motion that its owner reports.
 """
 
 from dhve_core.jit import jit
+from dhve_core.messages.claims import COASTING, IN_HAND, STRUCK
 from dhve_core.records import Record, Table
 from dhve_core.rotations import Pose, turn_between, turned
 from dhve_core.vectors import Vec3, clamp, norm
@@ -13,7 +14,7 @@ from dhve_interp.prediction import AT_REST, Motion
 from dhve_physics.dynamics.state import Dynamics, wake
 
 _GLIDE_M_PER_S, _SHORTEST_GLIDE_S, _LONGEST_GLIDE_S = 0.05, 0.1, 0.4
-_STILL_M_PER_S = 5e-4
+_STILL_M_PER_S, _STRIKING_M_PER_S = 5e-4, 5e-3
 
 
 class ReplicaBody(Record):
@@ -24,14 +25,17 @@ class ReplicaBody(Record):
     """As its owner reports it."""
     in_hand_at: float = LONG_AGO
     moved_at: float = LONG_AGO
-    foreign_at: float = LONG_AGO
-    """When another user was last known to own it."""
+    struck_at: float = LONG_AGO
+    """When its island last took in a body by colliding with it."""
+    yielded_at: float = LONG_AGO
+    """When it was last handed back to another user."""
     shift: Vec3
     turn: Vec3
     glide_s: float
     """After it is handed back, it closes this shift and turn from `remote` within this time."""
     island: int
-    """Scratch, at an island's root: the most that any member is to this site."""
+    takes: bool
+    """Scratch, at an island's root: its members' highest rank, and whether any is yet to take."""
 
 
 @jit
@@ -58,6 +62,11 @@ def speed_of(motion: Motion, radius: float) -> float:
 
 
 @jit
+def _speed(dynamics: Dynamics, index: int) -> float:
+    return speed_of(motion_now(dynamics.world.bodies[index]), radius_of(dynamics, index))
+
+
+@jit
 def hand_back(body: ReplicaBody, dynamics: Dynamics, index: int) -> None:
     """Let a body glide from where it is here to where its owner has it."""
     here = motion_now(dynamics.world.bodies[index])
@@ -72,14 +81,13 @@ def follow_owner(body: ReplicaBody, dynamics: Dynamics, index: int, dt: float) -
     motion = body.remote
     if body.glide_s > 0.0:
         rate = 1.0 / max(body.glide_s, dt)
-        drift, spin = body.shift * -rate, body.turn * -rate
-        body.shift, body.turn = body.shift + drift * dt, body.turn + spin * dt
+        body.shift, body.turn = body.shift * (1.0 - rate * dt), body.turn * (1.0 - rate * dt)
         body.glide_s -= dt
         motion = Motion(
             motion.position + body.shift,
             turned(motion.orientation, body.turn),
-            motion.linear_velocity + drift,
-            motion.angular_velocity + spin,
+            motion.linear_velocity,  # A glide is no motion that could strike anything.
+            motion.angular_velocity,
         )
     pose = dynamics.world.bodies[index].pose
     moved, q, r = norm(pose.position - motion.position) > 0.0, pose.orientation, motion.orientation
@@ -94,22 +102,23 @@ def follow_owner(body: ReplicaBody, dynamics: Dynamics, index: int, dt: float) -
 def take_touched(
     bodies: Table[ReplicaBody], dynamics: Dynamics, movable: Table[int], time: float
 ) -> None:
-    """After a step, make local whatever shares an island with a local body.
+    """After a step, make local whatever shares an island with the hand or a moving local body.
 
-    A coasting body does not take one that another user owns: that user settles their meeting.
+    Only the hand takes again one that was just handed back: its owner settles that contact.
     """
     for index in movable:
-        bodies[index].island = 0
+        bodies[index].island, bodies[index].takes = COASTING, False
     for index in movable:
         body, root = bodies[index], bodies[dynamics.motions[index].root]
-        root.island = max(root.island, 2 if body.in_hand_at == time else int(body.local))
+        if body.local and _speed(dynamics, index) > _STRIKING_M_PER_S:
+            root.island = max(root.island, STRUCK)
+        root.island = IN_HAND if body.in_hand_at == time else root.island
+        root.takes |= not body.local and time - body.yielded_at > _LONGEST_GLIDE_S
     for index in movable:
-        body, island = bodies[index], bodies[dynamics.motions[index].root].island
-        if island == 2:
-            body.in_hand_at = time
-        if not body.local and (island == 2 or (island == 1 and time - body.foreign_at > 1.0)):
-            body.local, body.moved_at = True, time
-        if body.local:
-            motion = motion_now(dynamics.world.bodies[index])
-            if island == 2 or speed_of(motion, radius_of(dynamics, index)) > _STILL_M_PER_S:
-                body.moved_at = time
+        body, root = bodies[index], bodies[dynamics.motions[index].root]
+        if root.island == IN_HAND:
+            body.in_hand_at, body.local = time, True
+        elif root.island == STRUCK and root.takes:
+            body.struck_at, body.local = time, True
+        if body.local and (root.island != COASTING or _speed(dynamics, index) > _STILL_M_PER_S):
+            body.moved_at = time

@@ -22,9 +22,11 @@ class Gains(Value):
     damper: float
     """Beside the spring. It damps the body's resonance on the contacts, and costs no drag."""
     lag: float
-    """Of the filter on all that is heard. That resonance must not pass it."""
+    """Of the filter on the partner's pose. That resonance must not pass it."""
+    wrench_lag: float
+    """The same for the wrench. Without delay it has none, which would be felt as mass."""
     mean_lag: float
-    """The same for the hands' mean wrench. With two hands it is `lag`."""
+    """The same for the hands' mean wrench. With two hands it is `wrench_lag`."""
     brake: float
     """To the ground, while the guard is cautious: then the link only takes energy."""
 
@@ -33,9 +35,9 @@ class Gains(Value):
 def derive_gains(delay: float, stiffness: float, mass: float, hands: int, caution: float) -> Gains:
     hand, partners = stiffness * _ARM_N_PER_M / (stiffness + _ARM_N_PER_M), hands - 1
     spring = hand / hands
-    lag = (delay + math.sqrt(mass / stiffness)) / 2
+    resonance = math.sqrt(mass / stiffness)
+    lag, wrench_lag = (delay + resonance) / 2, (delay + min(resonance, delay**2 / resonance)) / 2
     brake = min(caution, 1.0) * spring * (delay + lag) / 2
     brake += caution * math.sqrt(spring * _ARM_KG / partners)
-    return Gains(
-        hand, spring, math.sqrt(stiffness * mass) / partners, lag, lag + (hands - 2) * delay, brake
-    )
+    damper, mean_lag = math.sqrt(stiffness * mass) / partners, wrench_lag + (hands - 2) * delay
+    return Gains(hand, spring, damper, lag, wrench_lag, mean_lag, brake)

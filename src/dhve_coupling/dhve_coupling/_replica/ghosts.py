@@ -17,11 +17,8 @@ from dhve_coupling._replica.guard import Account
 from dhve_coupling._replica.history import START, History, Sample, new_history
 from dhve_coupling.session import LONG_AGO
 from dhve_physics.dynamics.state import Dynamics
-from dhve_physics.holding import lever_of
+from dhve_physics.holding import lever_of, tool_weight
 from dhve_physics.server.hands import MAX_FORCE_N, MAX_STIFFNESS
-
-GONE_S = 0.5
-"""After this long a silence, a partner's grip counts as a new one."""
 
 
 class Ghost(Record):
@@ -71,7 +68,7 @@ def hear_grip(ghost: Ghost, grip: Grip, dynamics: Dynamics, sampled_at: float, t
     index = grip.state.body + 0
     pose = dynamics.world.bodies[index].pose
     point = limit_norm(grip.point, 4 * lever_of(dynamics.world, index, ZERO))
-    if index != ghost.body or grip.user != ghost.grip.user or time - ghost.heard_at > GONE_S:
+    if index != ghost.body or grip.user != ghost.grip.user:
         ghost.body, ghost.point, ghost.orientation = index, to_parent(pose, point), pose.orientation
         ghost.heard = ghost.quick_mean = ghost.slow_mean = ghost.applied = local(Wrench)
         ghost.account, ghost.now = local(Account), START
@@ -84,5 +81,7 @@ def hear_grip(ghost: Ghost, grip: Grip, dynamics: Dynamics, sampled_at: float, t
     safe.point, safe.normal = point, unit(grip.normal)
     safe.state.orientation = normalised(grip.state.orientation)
     safe.stiffness = clamp(grip.stiffness, 1.0, MAX_STIFFNESS)
-    safe.wrench.force = limit_norm(grip.wrench.force, MAX_FORCE_N)
+    safe.wrench.force = limit_norm(
+        grip.wrench.force, MAX_FORCE_N + tool_weight(dynamics.world, index)
+    )
     safe.wrench.torque = limit_norm(grip.wrench.torque, MAX_FORCE_N)

@@ -145,10 +145,10 @@ def _filter(wrench: Wrench, force: Vec3, torque: Vec3, lag: float, most: float, 
 @jit
 def _filter_news(ghost: Ghost, hands: Hands, then: Sample, gains: Gains, dt: float) -> None:
     told, most = ghost.grip.wrench, _FASTEST_N_PER_S / (hands.count - 1)
-    _filter(ghost.heard, told.force, told.torque, gains.lag, most, dt)
+    _filter(ghost.heard, told.force, told.torque, gains.wrench_lag, most, dt)
     force = (hands.partners.force + then.force) / hands.count
     torque = (hands.partners.torque + then.torque) / hands.count
-    _filter(ghost.quick_mean, force, torque, gains.lag, most, dt)
+    _filter(ghost.quick_mean, force, torque, gains.wrench_lag, most, dt)
     _filter(ghost.slow_mean, force, torque, gains.mean_lag, most, dt)
 
 

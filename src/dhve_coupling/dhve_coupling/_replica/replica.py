@@ -10,7 +10,17 @@ Around these, a server's site or a peer feeds it reports, grips and the owners' 
 import numpy as np
 
 from dhve_core.jit import jit
-from dhve_core.messages.claims import HELD, MAX_GRIPS, PRESSED, RELEASED, Grip, is_grip
+from dhve_core.messages.claims import (
+    COASTING,
+    HELD,
+    IN_HAND,
+    MAX_GRIPS,
+    PRESSED,
+    RELEASED,
+    STRUCK,
+    Grip,
+    is_grip,
+)
 from dhve_core.messages.standard import Wrench
 from dhve_core.messages.world import NO_BODY, UserReport
 from dhve_core.records import Record, Table, local
@@ -24,7 +34,7 @@ from dhve_coupling._replica.bodies import (
     put,
     take_touched,
 )
-from dhve_coupling._replica.ghosts import GONE_S, Ghost, hear_grip, new_ghost
+from dhve_coupling._replica.ghosts import Ghost, hear_grip, new_ghost
 from dhve_coupling._replica.guard import Guard, watch_hand
 from dhve_coupling._replica.law import Hands, apply_ghost
 from dhve_coupling.session import LONG_AGO, motion_now
@@ -37,6 +47,7 @@ from dhve_physics.world import velocity_at
 _BOUNCE_S = 0.06
 """A hand that has been off a body for less than this still counts as on it."""
 _LINGER_S, _REMEMBERED_S, _ASTRAY_S = 0.2, 2.0, 0.3
+_STRUCK_S = 1.0  # until the other site has heard of the collision, and will not make its own
 _BRUSH_N, _BRUSH_M_PER_S = 0.5, 0.03
 _HOLD_S, _FADE_S, _RISE_S = 0.2, 0.2, 0.4
 
@@ -90,16 +101,25 @@ def take_grip(replica: Replica, grip: Grip, sampled_at: float, time: float) -> N
         if ghost.grip.user == grip.user:
             chosen = at
             break
-        if ghost.heard_at < ghosts[chosen].heard_at:
+        if ghost.body == NO_BODY and ghosts[chosen].body != NO_BODY:
             chosen = at
     ghost = ghosts[chosen]
-    if time - ghost.heard_at > GONE_S or ghost.grip.user == grip.user:
+    if ghost.body == NO_BODY or ghost.grip.user == grip.user:
         hear_grip(ghost, grip, replica.dynamics, sampled_at, time)
 
 
 @jit
 def is_in_hand(replica: Replica, index: int, time: float) -> bool:
     return time - replica.bodies[index].in_hand_at < _BOUNCE_S
+
+
+@jit
+def rank_of(replica: Replica, index: int, time: float) -> int:
+    """Return how strong this site's claim on a body is."""
+    body = replica.bodies[index]
+    if is_in_hand(replica, index, time):
+        return IN_HAND
+    return STRUCK if body.local and time - body.struck_at < _STRUCK_S else COASTING
 
 
 @jit
@@ -176,7 +196,7 @@ def push(replica: Replica, tick: Tick) -> None:
             continue
         change = tick.dt / _RISE_S if silence < replica.patience else -tick.dt / _FADE_S
         ghost.presence = clamp(ghost.presence + change, 0.0, 1.0)
-        if ghost.presence == 0.0 and silence > GONE_S:
+        if silence > replica.patience + _FADE_S + 0.1:
             ghost.body = NO_BODY
             continue
         hands = local(Hands)
@@ -195,6 +215,7 @@ def jump_back(replica: Replica, index: int) -> None:
     """Put a body where its owner has it, at once. The renderer keeps that from the hand."""
     body = replica.bodies[index]
     body.local, body.glide_s, body.in_hand_at = False, 0.0, LONG_AGO
+    body.struck_at = LONG_AGO
     put(replica.dynamics, index, body.remote)
     replica.jumped = replica.dynamics.disturbed = True
     for ghost in replica.ghosts:
@@ -210,7 +231,7 @@ def yield_to_owner(replica: Replica, index: int, time: float) -> None:
     copy in hand that the law cannot bring to the owner's, as from behind a wall, jumps there.
     """
     body, stays, astray = replica.bodies[index], False, False
-    body.foreign_at, left_s = time, time - body.in_hand_at
+    left_s = time - max(body.in_hand_at, body.struck_at)
     if not (body.local and body.known):
         return
     for ghost in replica.ghosts:
@@ -222,6 +243,7 @@ def yield_to_owner(replica: Replica, index: int, time: float) -> None:
         jump_back(replica, index)
     elif left_s > (_REMEMBERED_S if stays else _LINGER_S):
         hand_back(body, replica.dynamics, index)
+        body.yielded_at = time
 
 
 @jit

@@ -1,19 +1,19 @@
 """A site's replica under a server: between the interpolator and the renderer, with a referee."""
 
 from dhve_core.jit import jit
-from dhve_core.messages.claims import Claim, Ruling
+from dhve_core.messages.claims import IN_HAND, STRUCK, Claim, Ruling
 from dhve_core.messages.jumps import JumpWatch, has_jumped, mark_jump
 from dhve_core.messages.streams import STALE, StreamHeader, StreamReader, read_header, write_header
 from dhve_core.messages.world import NO_BODY, BodyStates, UserReport
 from dhve_core.records import Record, Table, is_set
 from dhve_core.tick import Tick
-from dhve_core.vectors import clamp
+from dhve_core.vectors import clamp, norm
 from dhve_coupling._replica.bodies import apart, hand_back, put, radius_of
 from dhve_coupling._replica.replica import (
     Replica,
-    is_in_hand,
     jump_back,
     push,
+    rank_of,
     settle,
     take_grip,
     yield_to_owner,
@@ -27,6 +27,7 @@ _SHORTEST_PERIOD_S, _LONGEST_PERIOD_S, _CLAIMS_PER_DELAY = 0.002, 0.02, 10
 CLAIMS_AT_ONCE = 4
 _ROUND_TRIP_SMOOTHING_S, _LONGEST_ROUND_TRIP_S = 0.2, 4.0
 _ANSWERED_S, _FOREIGN_S = 0.3, 0.3
+_OUT_OF_REACH_M, _GONE_S = 1.0, 5.0
 _AGREED_M, _SETTLING_S, _HEARTBEAT_S = 2e-5, 0.1, 1.5
 
 
@@ -131,7 +132,7 @@ def _read_rulings(state: SiteState, scene: Replicated, tick: Tick) -> None:
 
 @jit
 def _hand_back(state: SiteState, scene: Replicated, time: float) -> None:
-    """Give up what another user owns, and what rests as the server has it."""
+    """Give up what another user owns, what rests as the server has it, and what has gone."""
     replica = scene.replica
     for index in replica.movable:
         body = replica.bodies[index]
@@ -140,10 +141,12 @@ def _hand_back(state: SiteState, scene: Replicated, time: float) -> None:
             hand_back(body, replica.dynamics, index)
         elif time - scene.denied_at[index] < _FOREIGN_S:
             yield_to_owner(replica, index, time)
-        elif body.local and rested_s > _SETTLING_S and time - state.answered_at < _ANSWERED_S:
+        elif body.local and time - state.answered_at < _ANSWERED_S:
             here = motion_now(replica.dynamics.world.bodies[index])
+            far = norm(here.position - replica.hand.user.report.device.position) > _OUT_OF_REACH_M
             agreed = apart(here, body.remote, radius_of(replica.dynamics, index)) < _AGREED_M
-            if agreed or rested_s > _HEARTBEAT_S:
+            gone = far and time - body.in_hand_at > _GONE_S
+            if gone or rested_s > (_SETTLING_S if agreed else _HEARTBEAT_S):
                 hand_back(body, replica.dynamics, index)
 
 
@@ -164,7 +167,9 @@ def _show(state: SiteState, scene: Replicated, tick: Tick) -> None:
 
 @jit
 def _add_body(claim: Claim, replica: Replica, index: int, time: float) -> None:
-    claim.in_hand |= is_in_hand(replica, index, time) << len(claim.bodies)
+    rank = rank_of(replica, index, time)
+    claim.in_hand |= (rank == IN_HAND) << len(claim.bodies)
+    claim.struck |= (rank == STRUCK) << len(claim.bodies)
     write_motion(claim.bodies.add(), index, motion_now(replica.dynamics.world.bodies[index]))
 
 

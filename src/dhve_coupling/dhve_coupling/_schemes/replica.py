@@ -1,11 +1,11 @@
 """The replica among peers, who settle between themselves who owns each body.
 
-A new touch raises a body's *term*. The highest term owns it, and the lowest user among equals.
-While its owner is absent, or before anyone has touched it, the senior peer stands in.
+A new touch or collision raises a body's *term*. The highest term owns it, and the lowest user
+among equals. While its owner is absent, or before anyone has touched it, the senior stands in.
 """
 
 from dhve_core.jit import jit
-from dhve_core.messages.claims import Grip
+from dhve_core.messages.claims import COASTING, IN_HAND, Grip
 from dhve_core.messages.world import NO_BODY, UserReport
 from dhve_core.records import Record, Table, local
 from dhve_core.rotations import rotate
@@ -15,10 +15,10 @@ from dhve_coupling._agreement import NOBODY, senior
 from dhve_coupling._replica.bodies import apart, radius_of
 from dhve_coupling._replica.replica import (
     Replica,
-    is_in_hand,
     jump_back,
     new_replica,
     push,
+    rank_of,
     settle,
     take_grip,
     yield_to_owner,
@@ -26,7 +26,7 @@ from dhve_coupling._replica.replica import (
 from dhve_coupling.scheme import Law, Scheme, Setup
 from dhve_coupling.session import Partner, Session, motion_now
 from dhve_interp.prediction import write_motion
-from dhve_interp.tracks import Track, correct, rests_from, shown
+from dhve_interp.tracks import Track, correct, rests_from, shown_without_drift
 from dhve_physics.dynamics.state import SIMULATED
 
 _GRIP_NUMBERS, _TITLE_NUMBERS = 9, 3
@@ -37,8 +37,8 @@ _SPLIT_M, _NEWCOMER_S = 0.01, 3.0
 class _Title(Record):
     term: int
     owner: int
-    owner_has_it_in_hand: bool
-    was_in_hand: bool
+    owners_rank: int
+    own_rank: int
     track: Track
 
 
@@ -84,17 +84,17 @@ def _hear_title(state: _State, session: Session, partner: Partner, index: int) -
     term = int(clamp(remote.numbers[0], 0.0, _LAST_TERM))
     owner = int(clamp(remote.numbers[1], 0.0, session.users))
     if term > title.term or (term == title.term and owner < title.owner):
-        title.term, title.owner, title.owner_has_it_in_hand = term, owner, True
+        title.term, title.owner, title.owners_rank = term, owner, IN_HAND
         here = motion_now(session.world.bodies[index])
         split = apart(here, remote.motion, radius_of(session.dynamics, index)) > _SPLIT_M
         # A body that glided here through the own hand or tool could jam against it.
-        is_near = title.was_in_hand or session.sent * session.packet_period < _NEWCOMER_S
+        is_near = title.own_rank == IN_HAND or session.sent * session.packet_period < _NEWCOMER_S
         # A title of our own that we had not heard of is from before our restart.
         if owner == session.user or (remote.unchecked and split and is_near):
             state.replica.bodies[index].remote, title.track.known = remote.motion, False
             jump_back(state.replica, index)
     if title.owner == partner.user == owner:
-        title.owner_has_it_in_hand = remote.numbers[2] > 0.0
+        title.owners_rank = int(clamp(remote.numbers[2], COASTING, IN_HAND))
     remote.unchecked = False
 
 
@@ -127,19 +127,16 @@ def _after_step(state: _State, session: Session, tick: Tick) -> None:
     replica, eldest, time = state.replica, senior(session), tick.time
     for index in session.shared:
         title, body = state.titles[index], replica.bodies[index]
-        at, in_hand = (
-            _owner_among_partners(session, title, eldest),
-            is_in_hand(replica, index, time),
-        )
+        at, rank = _owner_among_partners(session, title, eldest), rank_of(replica, index, time)
         is_taken = at != NOBODY and session.partners[at].user == title.owner
         is_own_tool = session.world.bodies[index].tool_of == session.user
-        if in_hand and (is_own_tool or not (is_taken and title.owner_has_it_in_hand)):
-            if title.owner != session.user or not title.was_in_hand:
+        if rank > (title.owners_rank if is_taken and not is_own_tool else COASTING):
+            if title.owner != session.user or rank > title.own_rank:
                 title.term, title.owner = min(title.term + 1, _LAST_TERM), session.user
             at = NOBODY
-        title.was_in_hand, numbers = in_hand, session.bodies[index].numbers
+        title.own_rank, numbers = rank, session.bodies[index].numbers
         numbers.resize(_TITLE_NUMBERS)
-        numbers[0], numbers[1], numbers[2] = title.term, title.owner, in_hand
+        numbers[0], numbers[1], numbers[2] = title.term, title.owner, rank
         if at == NOBODY:
             body.local, title.track.known = True, False
             continue
@@ -149,7 +146,10 @@ def _after_step(state: _State, session: Session, tick: Tick) -> None:
         if not title.track.known:
             continue
         if remote.fresh or time < rests_from(title.track) + 2.0 * tick.dt:
-            body.remote, body.known = shown(title.track, session.smoothing, time), True
+            body.remote, body.known = (
+                shown_without_drift(title.track, session.smoothing, time),
+                True,
+            )
         yield_to_owner(replica, index, time)
     session.jumped |= replica.jumped
     settle(replica, tick)

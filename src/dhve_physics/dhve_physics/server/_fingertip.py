@@ -13,12 +13,13 @@ from dhve_physics.dynamics._touches import name_parties
 from dhve_physics.dynamics.state import Dynamics, add_spring, add_wrench
 from dhve_physics.events import ContactEvent, Touch, end_touch, follow_touch
 from dhve_physics.proxy.motion import Proxy, follow_report
-from dhve_physics.proxy.nearby import MOST_CONTACTS
+from dhve_physics.proxy.nearby import MOST_CONTACTS, Contact
 from dhve_physics.server._users import HandWrench, User
 from dhve_physics.world import World, velocity_at
 
 _PAD = 2 / 3  # a disc of the proxy's radius rubs at this mean distance from its centre
-_SLIP_ANGLE = 0.05
+_MOST_DAMPING = 5.0  # N·s/m: about what a desktop device displays
+_SLIP_ANGLE, _LEAP_M = 0.05, 0.02
 
 
 class Fingertip(Record):
@@ -65,7 +66,8 @@ def _describe(tip: Fingertip, world: World, user: User, body: int, now: ContactE
     now.point, now.normal = contacts[deepest].point, contacts[deepest].normal
     surface = velocity_at(world.bodies[body], now.point)
     now.impact_speed = max(dot(surface - user.report.linear_velocity, now.normal), 0.0)
-    now.sliding_speed = norm(tangential(tip.velocity - surface, now.normal))
+    # A proxy that sticks also moves with a body that a claim has corrected.
+    now.sliding_speed = norm(tangential(tip.velocity - surface, now.normal)) * tip.proxy.slipping
     name_parties(now, world, user.number, NO_BODY, body)
     return deepest
 
@@ -95,7 +97,16 @@ def withdraw(tip: Fingertip, events: Table[ContactEvent]) -> None:
 
 
 @jit
-def _note_wrench(proxy: Proxy, world: World, wrench: HandWrench) -> None:
+def _damping(world: World, contact: Contact) -> float:
+    """What the hand feels of a material's damping acts on the body too, or it feels like mass."""
+    return (
+        min(world.materials[world.bodies[contact.body].material].damping, _MOST_DAMPING)
+        * contact.share
+    )
+
+
+@jit
+def _note_wrench(proxy: Proxy, world: World, velocity: Vec3, wrench: HandWrench) -> None:
     deepest = 0.0
     for contact in proxy.nearby.contacts:
         if world.bodies[contact.body].movable and contact.depth > deepest:
@@ -103,8 +114,13 @@ def _note_wrench(proxy: Proxy, world: World, wrench: HandWrench) -> None:
             wrench.slipping, deepest = proxy.slipping, contact.depth
     for contact in proxy.nearby.contacts:
         if contact.body == wrench.body:
-            wrench.force += contact.force
-            wrench.couple += cross(contact.point - wrench.point, contact.force)
+            parting = dot(
+                velocity - velocity_at(world.bodies[contact.body], contact.point), contact.normal
+            )
+            viscous = min(_damping(world, contact) * parting, proxy.stiffness * contact.depth)
+            force = contact.force + contact.normal * viscous
+            wrench.force += force
+            wrench.couple += cross(contact.point - wrench.point, force)
 
 
 @jit
@@ -136,6 +152,9 @@ def push(
     # After a fault the site may press a body that the proxy is inside of here.
     touched = user.report.touched_body
     proxy.placed &= touched == NO_BODY or not proxy.passing[touched]
+    # After an outage, a hand that touches nothing has not swept the way from its last report.
+    if touched == NO_BODY and norm(user.report.proxy.position - proxy.position) > _LEAP_M:
+        proxy.placed = False
     before, was_placed, was_astray = proxy.position, proxy.placed, proxy.astray_s > 0.0
     follow_report(proxy, world, user.report, tick.dt)
     if not was_placed or (was_astray and norm(proxy.position - before) > proxy.radius):
@@ -145,7 +164,8 @@ def push(
     tip.velocity = (proxy.position - before) / tick.dt if was_placed else ZERO
     velocity, greatest = user.report.linear_velocity, 0.0
     for contact in proxy.nearby.contacts:
-        greatest += norm(contact.force) + proxy.stiffness * norm(velocity) * tick.dt
+        viscous = proxy.stiffness * tick.dt + _damping(world, contact)
+        greatest += norm(contact.force) + viscous * norm(velocity)
     allowed = min(1.0, user.limits.force / greatest) if greatest > 0.0 else 1.0
     tip.force, stiffness = proxy.force * allowed, proxy.stiffness * allowed
     for contact in proxy.nearby.contacts:
@@ -153,8 +173,10 @@ def push(
         if contact.body == user.spared_body:
             contact.force = limit_norm(contact.force, norm(user.report.force))
         else:
-            add_spring(dynamics, contact.body, contact.point, contact.force, stiffness, velocity)
-    _note_wrench(proxy, world, user.wrench)
+            # Taken at the end of the step, a damper b is a spring b/dt.
+            firmness = stiffness + _damping(world, contact) * allowed * user.strength / tick.dt
+            add_spring(dynamics, contact.body, contact.point, contact.force, firmness, velocity)
+    _note_wrench(proxy, world, velocity, user.wrench)
     _resist_twist(tip, dynamics, user, tick.dt)
     _end_touches(tip, events)
     _follow_touches(tip, world, user, events, tick.time)

@@ -6,7 +6,16 @@ motion here and with what the users' forces could add, so a site that exerts not
 """
 
 from dhve_core.jit import jit
-from dhve_core.messages.claims import RELEASED, Claim, Grip, Ruling, is_grip, is_possible
+from dhve_core.messages.claims import (
+    IN_HAND,
+    RELEASED,
+    STRUCK,
+    Claim,
+    Grip,
+    Ruling,
+    is_grip,
+    is_possible,
+)
 from dhve_core.messages.standard import Wrench
 from dhve_core.messages.streams import STALE, StreamHeader, StreamReader, read_header
 from dhve_core.messages.world import NO_BODY, BodyState
@@ -15,6 +24,7 @@ from dhve_core.rotations import Pose, distance_between, normalised
 from dhve_core.tick import Tick
 from dhve_core.vectors import Vec3, limit_norm, norm
 from dhve_physics.dynamics.state import Dynamics, add_wrench, wake
+from dhve_physics.holding import tool_weight
 from dhve_physics.server._users import FADE_FROM_S, GONE_S, User
 
 LONG_AGO = -1e9
@@ -25,7 +35,7 @@ _PUSH_S, _HAND_M_PER_S, _JOINT_M_PER_S, _REACH_M = 0.1, 1.0, 0.2, 1.0
 # The same impact happens here a little sooner or later, so one odd state proves nothing.
 _PATIENCE_S = 0.3
 _CURRENT_S = 0.05  # after that, what the ghosts did at the owner's site says little
-_SAME_M = 1e-7
+_JITTER_S, _SAME_M = 0.02, 1e-7
 
 
 class Title(Record):
@@ -33,7 +43,7 @@ class Title(Record):
 
     owner: int
     claimed_at: float = LONG_AGO
-    in_hand: bool
+    rank: int
     spare_way: float = _SLACK_M
     spare_speed: float = _SLACK_M_PER_S
     speed: float
@@ -96,7 +106,7 @@ def _credit_force(title: Title, claimant: Claimant, user: User, mass: float, dt:
 
 @jit
 def _take_state(
-    title: Title, claimant: Claimant, user: User, dynamics: Dynamics, state: BodyState
+    title: Title, claimant: Claimant, user: User, dynamics: Dynamics, state: BodyState, time: float
 ) -> bool:
     """Correct a body to its owner's state, if the budgets allow."""
     index = state.body + 0
@@ -106,9 +116,13 @@ def _take_state(
     speed = _speed(state.linear_velocity, state.angular_velocity, radius)
     gain = speed - _speed(body.linear_velocity, body.angular_velocity, radius)
     unheard = claimant.silent_s * _HAND_M_PER_S
-    too_strong = norm(claimant.grip.wrench.force) > 1.05 * user.limits.force
+    weight = tool_weight(dynamics.world, claimant.grip.state.body + 0)
+    too_strong = norm(claimant.grip.wrench.force) > 1.05 * user.limits.force + weight
     if too_strong or way > title.spare_way + unheard or gain > title.spare_speed + 4.0 * unheard:
         return False
+    # A claim that is only a little early or late would skip an impact here, or repeat it.
+    if way < min(speed, speed - gain) * _JITTER_S and time - title.joint_at > GONE_S:
+        return True
     title.spare_way = max(title.spare_way - way, 0.0)
     title.spare_speed, title.speed = max(title.spare_speed - gain, 0.0), speed
     if way + abs(gain) > _SAME_M:
@@ -125,17 +139,14 @@ def _judge(
     user: User,
     dynamics: Dynamics,
     state: BodyState,
-    in_hand: bool,
+    rank: int,
     time: float,
 ) -> None:
-    """A body stays with its owner, unless that one has let go and another user has it in hand.
-
-    A tool is always its own user's.
-    """
+    """A body goes to another user for a claim of higher rank, or as that user's tool."""
     index, pending = state.body + 0, claimant.pending
     if is_owned(title, time) and title.owner != user.number:
         title.joint_at = time
-        if (title.in_hand or not in_hand) and dynamics.world.bodies[index].tool_of != user.number:
+        if rank <= title.rank and dynamics.world.bodies[index].tool_of != user.number:
             for known in pending.foreign:
                 if known == index:
                     return
@@ -145,11 +156,11 @@ def _judge(
     since = min(time - title.claimed_at, _PUSH_S)
     if title.owner != user.number or time - title.claimed_at > GONE_S:
         title.doubted_at = LONG_AGO
-    title.owner, title.claimed_at, title.in_hand = user.number, time, in_hand
+    title.owner, title.claimed_at, title.rank = user.number, time, rank
     body = dynamics.world.bodies[index]
     if norm(state.position - user.report.device.position) < _REACH_M + _radius(dynamics, index):
         _credit_force(title, claimant, user, body.mass, since)
-    if _take_state(title, claimant, user, dynamics, state):
+    if _take_state(title, claimant, user, dynamics, state, time):
         title.doubted_at = LONG_AGO
     elif title.doubted_at == LONG_AGO:
         title.doubted_at = time
@@ -178,8 +189,8 @@ def hear_claims(referee: Referee, user: User, dynamics: Dynamics, tick: Tick) ->
         claimant.partners.torque = limit_norm(claim.partners.torque, user.limits.force * usable)
         for at, state in enumerate(claim.bodies):
             if state.body < len(bodies) and bodies[state.body].movable and is_possible(state):
-                title, in_hand = referee.titles[state.body], (claim.in_hand >> at & 1) == 1
-                _judge(title, claimant, user, dynamics, state, in_hand, tick.time)
+                rank = IN_HAND if claim.in_hand >> at & 1 else STRUCK * (claim.struck >> at & 1)
+                _judge(referee.titles[state.body], claimant, user, dynamics, state, rank, tick.time)
 
 
 @jit
