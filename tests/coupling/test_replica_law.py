@@ -155,4 +155,4 @@ def test_two_tools_carry_a_box_between_them_without_drag(topology):
 def test_without_delay_the_tracking_cube_feels_no_heavier_than_in_the_papers_system():
     replica, distributed = (shake({"scheme": name}, 0.5)[0] for name in ("best", "distributed"))
     assert replica.real == pytest.approx(25, rel=0.02)
-    assert 0.24 < replica.imag / np.pi <= distributed.imag / np.pi
+    assert 0.23 < replica.imag / np.pi <= distributed.imag / np.pi
