@@ -83,16 +83,21 @@ def _hear_title(state: _State, session: Session, partner: Partner, index: int) -
         return
     term = int(clamp(remote.numbers[0], 0.0, _LAST_TERM))
     owner = int(clamp(remote.numbers[1], 0.0, session.users))
-    if term > title.term or (term == title.term and owner < title.owner):
+    is_news = term > title.term or (term == title.term and owner < title.owner)
+    if is_news:
         title.term, title.owner, title.owners_rank = term, owner, IN_HAND
-        here = motion_now(session.world.bodies[index])
-        split = apart(here, remote.motion, radius_of(session.dynamics, index)) > _SPLIT_M
+    # A title of our own that we had not heard of is from before our restart.
+    jumps = is_news and owner == session.user
+    if remote.unchecked and title.owner != session.user:
         # A body that glided here through the own hand or tool could jam against it.
         is_near = title.own_rank == IN_HAND or session.sent * session.packet_period < _NEWCOMER_S
-        # A title of our own that we had not heard of is from before our restart.
-        if owner == session.user or (remote.unchecked and split and is_near):
-            state.replica.bodies[index].remote, title.track.known = remote.motion, False
-            jump_back(state.replica, index)
+        is_tool = session.world.bodies[index].tool_of == partner.user
+        here = motion_now(session.world.bodies[index])
+        split = apart(here, remote.motion, radius_of(session.dynamics, index)) > _SPLIT_M
+        jumps |= split and (is_tool or (is_news and is_near))
+    if jumps:
+        state.replica.bodies[index].remote, title.track.known = remote.motion, False
+        jump_back(state.replica, index)
     if title.owner == partner.user == owner:
         title.owners_rank = int(clamp(remote.numbers[2], COASTING, IN_HAND))
     remote.unchecked = False

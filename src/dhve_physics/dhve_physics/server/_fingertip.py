@@ -166,7 +166,10 @@ def push(
     for contact in proxy.nearby.contacts:
         viscous = proxy.stiffness * tick.dt + _damping(world, contact)
         greatest += norm(contact.force) + viscous * norm(velocity)
-    allowed = min(1.0, user.limits.force / greatest) if greatest > 0.0 else 1.0
+    limit = user.limits.force
+    if user.has_replica:
+        limit = min(limit, (2.0 * norm(user.report.force) + 0.1) * (touched != NO_BODY))
+    allowed = min(1.0, limit / greatest) if greatest > 0.0 else 1.0
     tip.force, stiffness = proxy.force * allowed, proxy.stiffness * allowed
     for contact in proxy.nearby.contacts:
         contact.force *= allowed

@@ -160,6 +160,8 @@ class Physics(Node[PhysicsParameters]):
         self.state.has_authority = given.authority == "server"
         for hand in self.state.hands:
             hand.user.limits = settings.limits
+        if self._referees:
+            self.state.refereeing.state.is_on = given.authority == "local"
         self.offer(SETTINGS_TOPIC, settings.to_bytes())
 
     def _reset(self, _request: Any) -> dict[str, Any]:

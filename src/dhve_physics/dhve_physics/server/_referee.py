@@ -78,6 +78,8 @@ class Referee(Record):
     """By index in the scene."""
     claimants: Table[Claimant]
     """By user, from 0."""
+    is_on: bool = True
+    """False while the server keeps every body to itself."""
 
 
 @jit
@@ -211,6 +213,7 @@ def stand_in(referee: Referee, user: User, dynamics: Dynamics, time: float) -> N
     Their devices stand against their own copies, which differ from this one.
     """
     claimant, user.spared_body = referee.claimants[user.number - 1], NO_BODY
+    user.has_replica = claimant.reader.started and referee.is_on
     index = _jointly_gripped(referee, claimant, time)
     if index != NO_BODY:
         add_wrench(dynamics, index, claimant.partners.force, claimant.partners.torque)

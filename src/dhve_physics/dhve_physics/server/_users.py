@@ -62,6 +62,8 @@ class User(Record):
     """1, falling to 0 while the user is silent and rising again afterwards."""
     spared_body: int = NO_BODY
     """A body that this user's push is kept from, because it reaches it in another way."""
+    has_replica: bool
+    """Its site has claimed bodies. It then knows what it touches better than the server does."""
     lost_hold: bool
     """The world has jumped, and the reports still tell of a grab from before that."""
     wrench: HandWrench
