@@ -23,6 +23,7 @@ PAPER_SYSTEM: dict[str, Any] = {
     "interpolator.device_weber": 0,
     "interpolator.adaptive_budget": False,
     "renderer.delay_compensation": 0,
+    "physics.stabilise": False,
 }
 """The arguments that switch off what the paper does not have."""
 _DURATION_S = 6.0

@@ -77,6 +77,9 @@ class PhysicsParameters(Parameters):
     tidy: bool = parameter(
         False, "Reset whenever the bodies come to rest, untouched, out of place", tunable=True
     )
+    stabilise: bool = parameter(
+        True, "With authority server, damp a body in hand that would ring", tunable=True
+    )
     contact_handlers: list[str] = parameter([], "Plug-ins to run besides the scene's own")
 
 
@@ -157,7 +160,7 @@ class Physics(Node[PhysicsParameters]):
             max_force=given.max_force,
             max_stiffness=given.max_stiffness,
         )
-        self.state.has_authority = given.authority == "server"
+        self.state.stabilises = given.stabilise and given.authority == "server"
         for hand in self.state.hands:
             hand.user.limits = settings.limits
         if self._referees:

@@ -28,8 +28,8 @@ class ServerState(Record):
     dynamics: Dynamics
     hands: Table[Hand]
     refereeing: Refereeing
-    has_authority: bool
-    """The server, not a site, moves what is touched."""
+    stabilises: bool
+    """Only where the server, not a site, moves what is touched."""
     observer: Observer
     world_batches: Table[BodyStates]
     world_writer: StreamHeader
@@ -109,7 +109,7 @@ def serve_step(state: ServerState, tick: Tick) -> None:
         state.refereeing(state.hands, state.dynamics, was_reset, tick)
     for hand in state.hands:
         apply_hand(hand, state.dynamics, state.events, tick)
-    if state.has_authority:
+    if state.stabilises:
         _stabilise(state, tick)
     step_dynamics(state.dynamics, tick.dt)
     report_contacts(state.dynamics, state.events, tick.time)
