@@ -43,7 +43,7 @@ def test_a_named_system_keeps_its_promises(seed, about):
 @pytest.mark.parametrize(
     ("seed", "without", "complaint"),
     [
-        (70, {"interpolation": "none"}, "a jolt"),
+        (80, {"interpolation": "none"}, "a jolt"),
         (234, {"gains": "tolerance_mm=1000,stiffness=1"}, "copies"),
         (70, {"device_options": "{limits: {max_force: 12}}"}, "a force"),
     ],

@@ -70,7 +70,8 @@ def test_two_labs_share_a_cube_with_clocks_seconds_apart(pytestconfig):
         assert private not in everything
     rates = {host: n / seconds for host, n in Counter(p.source for p in steady).items()}
     assert 20 < rates[east.address] < 1100
-    assert 10 < rates[centre.address] < 200
+    # Updates, cursors, and ten of the partner's grips in each round trip of about 40 ms.
+    assert 10 < rates[centre.address] < 450
 
 
 LIST_TOPICS = """

@@ -82,3 +82,18 @@ def test_no_thread_fetches_the_types_of_other_processes(domain):
         ProcessSpec("test", [NodeSpec("support.nodes:Walker", "walker")], realtime=False)
     ):
         assert fetching() <= before
+
+
+def test_an_orphan_that_sticks_while_closing_ends_itself():
+    script = """
+import os, signal, time
+from dhve_runtime.system import end_with_parent
+parent = os.getpid()
+if os.fork() == 0:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    end_with_parent(parent, 0.1)
+    time.sleep(20)
+    print("outlived")
+"""
+    # The output ends only once the orphan has.
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b""

@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import threading
+import time
 from pathlib import Path
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -34,8 +35,19 @@ def stop_on(*signals: signal.Signals) -> threading.Event:
     return stop
 
 
-def end_with_parent(parent: int) -> None:
-    """Have SIGTERM sent to this process when its parent dies, however that happens."""
+def _end_orphan(parent: int, patience_s: float) -> None:
+    while os.getppid() == parent:
+        time.sleep(min(1.0, patience_s))
+    time.sleep(patience_s)
+    os._exit(1)
+
+
+def end_with_parent(parent: int, patience_s: float = 30.0) -> None:
+    """Have SIGTERM sent to this process when its parent dies, however that happens.
+
+    Nobody is then left to end it by force if it sticks while closing, so it does that itself.
+    """
+    threading.Thread(target=_end_orphan, args=(parent, patience_s), daemon=True).start()
     _prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
     if os.getppid() != parent:
         os.kill(os.getpid(), signal.SIGTERM)
