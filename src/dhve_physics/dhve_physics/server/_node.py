@@ -74,9 +74,7 @@ class PhysicsParameters(Parameters):
     authority: Literal["local", "server"] = parameter(
         "server", "Who moves a touched body; with local, the sites' replicas claim it", tunable=True
     )
-    tidy: bool = parameter(
-        False, "Reset whenever the bodies come to rest, untouched, out of place", tunable=True
-    )
+    tidy: bool = parameter(False, "Reset whenever the bodies rest, untouched, out of place")
     stabilise: bool = parameter(
         True, "With authority server, damp a body in hand that would ring", tunable=True
     )
@@ -121,7 +119,8 @@ class Physics(Node[PhysicsParameters]):
         self._counted = (0, 0)
         self._is_over_budget = False
         self.every(_WARNING_WINDOW_S, self._judge_budget)
-        self.every(_TIDY_PERIOD_S, self._tidy)
+        if given.tidy:
+            self.every(_TIDY_PERIOD_S, self._tidy)
         self.offer("/dhve/scene", document.to_bytes())
         self.serve("/dhve/reset", "std_srvs/srv/Trigger", self._reset)
 
@@ -175,7 +174,7 @@ class Physics(Node[PhysicsParameters]):
 
     def _tidy(self) -> None:
         dynamics = self.state.dynamics
-        if self.parameters.tidy and dynamics.awake == 0:
+        if dynamics.awake == 0:
             apart = abs(dynamics.world.bodies.array["pose"] - dynamics.start.array["pose"])
             if (apart[:, :3] > _TIDY_M).any() or (apart[:, 3:] > _TIDY_RAD / 2).any():
                 self._reset(None)
