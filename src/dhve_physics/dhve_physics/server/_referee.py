@@ -213,7 +213,7 @@ def stand_in(referee: Referee, user: User, dynamics: Dynamics, time: float) -> N
     Their devices stand against their own copies, which differ from this one.
     """
     claimant, user.spared_body = referee.claimants[user.number - 1], NO_BODY
-    user.has_replica = claimant.reader.started and referee.is_on
+    user.has_replica = referee.is_on
     index = _jointly_gripped(referee, claimant, time)
     if index != NO_BODY:
         add_wrench(dynamics, index, claimant.partners.force, claimant.partners.torque)

@@ -63,7 +63,7 @@ class User(Record):
     spared_body: int = NO_BODY
     """A body that this user's push is kept from, because it reaches it in another way."""
     has_replica: bool
-    """Its site has claimed bodies. It then knows what it touches better than the server does."""
+    """Its site then knows what it touches better than the server does."""
     lost_hold: bool
     """The world has jumped, and the reports still tell of a grab from before that."""
     wrench: HandWrench
