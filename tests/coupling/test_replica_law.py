@@ -156,3 +156,9 @@ def test_without_delay_the_tracking_cube_feels_no_heavier_than_in_the_papers_sys
     replica, distributed = (shake({"scheme": name}, 0.5)[0] for name in ("best", "distributed"))
     assert replica.real == pytest.approx(25, rel=0.02)
     assert 0.23 < replica.imag / np.pi <= distributed.imag / np.pi
+
+
+def test_a_hard_squeeze_parts_the_copies_for_a_while_and_is_not_taken_for_a_jam():
+    impedance, moved = shake({"scheme": "best", "network": "italy"}, 0.5)
+    assert moved > 0.0015
+    assert impedance.real == pytest.approx(25, rel=0.3)

@@ -55,7 +55,8 @@ class Ghost(Record):
     met_at: float = LONG_AGO
     """When this copy last moved to meet the partner's, after both had let go."""
     astray_s: float
-    """How long the copies have been farther apart than the delay explains."""
+    """How long the copies have been farther apart than the delay explains, without closing."""
+    astray_peak: float
 
 
 def new_ghost() -> Ghost:

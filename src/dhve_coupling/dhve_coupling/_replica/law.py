@@ -36,7 +36,7 @@ _FARTHEST_LEAD_M, _LEAD_EDGE_M = 0.08, 0.01  # half a desktop device's workspace
 _CATCH_UP_M_PER_S, _CATCH_UP_RAD_PER_S, _FASTEST_N_PER_S = 0.2, 6.0, 40.0
 _FIRM_N, _PAD_M = 0.3, 0.003
 _TOGETHER_S = 0.15
-_ASTRAY_M = 0.008
+_ASTRAY_M, _CLOSING = 0.008, 0.85
 
 
 class Hands(Record):
@@ -159,10 +159,13 @@ def _observe(
     grip, offset = ghost.grip, then.position - ghost.grip.state.position
     in_hand = hands.in_hand
     speed = max(norm(body.linear_velocity), norm(grip.state.linear_velocity))
-    # A change of force parts the copies too, but not both far and long.
     far = (norm(offset) - 2 * speed * ghost.delay) / _ASTRAY_M
-    is_astray = far > 1.0 and in_hand and grip.kind != RELEASED
-    ghost.astray_s = ghost.astray_s + dt * min(far / 3.0, 1.0) if is_astray else 0.0
+    # A change of force parts the copies too, but then they close again.
+    if far > max(1.0, _CLOSING * ghost.astray_peak) and in_hand and grip.kind != RELEASED:
+        ghost.astray_s += dt * min(far / 3.0, 1.0)
+        ghost.astray_peak = max(ghost.astray_peak, far)
+    else:
+        ghost.astray_s, ghost.astray_peak = 0.0, far
     watch_ghost(ghost.account, ghost.applied.force, ghost.delay, dt)
     ghost.account.is_open &= in_hand
     if ghost.fresh and in_hand:
